@@ -1,0 +1,21 @@
+"""The errors that a user can cause, and mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the place; a command prints it and exits with 2."""
+
+
+class Cancelled(Exception):
+    """The job was stopped before it ended."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest known word, or lists them when none is near."""
+    choices = list(known)
+    nearest = get_close_matches(word.lower(), choices, n=1)
+    if nearest:
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}."
