@@ -1,0 +1,79 @@
+"""Turn a run of rounds into a cycle that respects delays across its wrap-around."""
+
+import numpy as np
+from numba import njit
+
+from market_sim.scheduling.plan import IDLE
+
+NEVER = 2**30
+
+
+def first_pulls(slots: np.ndarray, arms: int) -> np.ndarray:
+    """Return the round, from 0, of each arm's first pull, or NEVER."""
+    first = np.full(arms, NEVER)
+    rounds, places = np.nonzero(slots != IDLE)
+    np.minimum.at(first, slots[rounds, places], rounds)
+    return first
+
+
+def cooldowns_after(slots: np.ndarray, delays: np.ndarray) -> np.ndarray:
+    """Return the rounds for which each arm is still blocked when the run ends."""
+    return np.maximum(delays - 1 - first_pulls(slots[::-1], len(delays)), 0)
+
+
+def wrapped(run: np.ndarray, delays: np.ndarray) -> np.ndarray:
+    """Drop each first pull that would come too soon after the same arm's last, if the run were repeated."""
+    first = first_pulls(run, len(delays))
+    too_soon = np.append(np.where(first < cooldowns_after(run, delays), first, NEVER), NEVER)
+    return np.where(too_soon[run] == np.arange(len(run))[:, None], IDLE, run)
+
+
+def best_stretch(
+    run: np.ndarray, means: np.ndarray, delays: np.ndarray, clash_costs: np.ndarray, starts: int
+) -> np.ndarray:
+    """Cut out and wrap the stretch with the best rate, charging `clash_costs` for each pull so dropped.
+
+    It begins in one of the first `starts` rounds.
+    """
+    earned = np.append(0, np.append(means, 0)[run].sum(axis=1).cumsum())
+    cooldowns, waits = _cooldowns_and_waits(run, delays)
+    start, end = _best_ends(earned, cooldowns, waits, clash_costs, min(starts, len(run)))
+    return wrapped(run[start:end], delays)
+
+
+@njit(cache=True, nogil=True)
+def _cooldowns_and_waits(run: np.ndarray, delays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return, by [arm, round], the rounds left blocked and the rounds until the next pull."""
+    rounds, arms = len(run), len(delays)
+    cooldowns = np.zeros((arms, rounds + 1), np.int32)
+    waits = np.full((arms, rounds + 1), NEVER, np.int32)
+    unset_from = np.zeros(arms, np.int32)
+    for now in range(rounds):
+        for arm in run[now]:
+            if arm == IDLE:
+                continue
+            for later in range(now + 1, min(now + delays[arm], rounds + 1)):
+                cooldowns[arm, later] = now + delays[arm] - later
+            for earlier in range(unset_from[arm], now + 1):
+                waits[arm, earlier] = now - earlier
+            unset_from[arm] = now + 1
+    return cooldowns, waits
+
+
+@njit(cache=True, nogil=True)
+def _best_ends(
+    earned: np.ndarray, cooldowns: np.ndarray, waits: np.ndarray, clash_costs: np.ndarray, starts: int
+) -> tuple[int, int]:
+    best_rate, best_start, best_end = -np.inf, 0, 1
+    for start in range(starts):
+        lost = np.zeros(len(earned))
+        for arm in range(len(clash_costs)):
+            wait, cost = waits[arm, start], clash_costs[arm]
+            for end in range(len(lost)):
+                lost[end] += cost * (cooldowns[arm, end] > wait)
+        for end in range(start + 1, len(earned)):
+            rate = (earned[end] - earned[start] - lost[end]) / (end - start)
+            # The margin keeps rounding from choosing several laps of one cycle.
+            if rate > best_rate + 1e-12:
+                best_rate, best_start, best_end = rate, start, end
+    return best_start, best_end

@@ -1,0 +1,72 @@
+"""Greedy's schedule: each round, the available arms with the best means."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from market_sim.scheduling.cycles import wrapped
+from market_sim.scheduling.plan import IDLE, Plan
+from market_sim.scheduling.problem import MAX_SLOTS, Problem
+
+
+def greedy_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1) -> Plan:
+    """Return the cycle that greedy settles into. Ties go to the arm listed first.
+
+    If it has not repeated within MAX_SLOTS places, the cycle is its run so far, less the pulls that would
+    break a delay across the wrap-around.
+    """
+    problem = Problem.checked(means, delays, winners)
+    return problem.plan(greedy_cycle(problem.delays, problem.winners), problem.lp_rate)
+
+
+def greedy_cycle(delays: np.ndarray, winners: int) -> np.ndarray:
+    run, period = greedy_until_repeat(delays, winners)
+    if period is None:
+        return wrapped(run, delays)
+    # Start at a multiple of the period, so that the cycle is in phase with greedy's own rounds.
+    end = len(run) // period * period
+    return np.roll(run[-period:], len(run) - end, axis=0)
+
+
+def greedy_until_repeat(delays: np.ndarray, winners: int) -> tuple[np.ndarray, int | None]:
+    """Return a run from round 1 that ends inside greedy's cycle, and the period; None if it is too long."""
+    longest = MAX_SLOTS // winners
+    rounds = min(1024, longest)
+    while True:
+        run = greedy_run(delays, winners, rounds)
+        period = _period(run, memory=int(delays[: run.max() + 1].max()))
+        if period is not None or rounds == longest:
+            return run, period
+        rounds = min(8 * rounds, longest)
+
+
+def _period(run: np.ndarray, memory: int) -> int | None:
+    """Find how long ago the last `memory` rounds, which fix all that follows, last occurred."""
+    backwards = run[::-1].tobytes()
+    round_bytes = run[0].nbytes
+    latest = backwards[: memory * round_bytes]
+    found = backwards.find(latest, round_bytes)
+    while found > 0 and found % round_bytes:
+        found = backwards.find(latest, found + 1)
+    return found // round_bytes if found > 0 else None
+
+
+@njit(cache=True, nogil=True)
+def greedy_run(delays: np.ndarray, winners: int, rounds: int) -> np.ndarray:
+    """Return greedy's first rounds. No arm affects a better one, so each in turn takes all that it can."""
+    slots = np.full((rounds, winners), IDLE, np.int32)
+    taken = np.zeros(rounds, np.int32)
+    next_open = np.arange(rounds + 1)
+    for arm in range(len(delays)):
+        now = 0
+        while now < rounds:
+            if next_open[now] != now:
+                next_open[now] = next_open[next_open[now]]
+                now = next_open[now]
+                continue
+            slots[now, taken[now]] = arm
+            taken[now] += 1
+            if taken[now] == winners:
+                next_open[now] = now + 1
+            now += delays[arm]
+    return slots

@@ -1,0 +1,60 @@
+"""What the solvers return."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+IDLE = -1
+
+Round = int | tuple[int, ...] | None
+"""One winner: an arm's position, or None if idle. Several winners: a tuple of positions, empty if idle."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A cycle of rounds to repeat for ever. `rate` and `upper_bound` are rewards per round."""
+
+    cycle: list[Round]
+    rate: float
+    upper_bound: float
+    optimal: bool
+    winners: int = 1
+
+    def slots(self) -> np.ndarray:
+        """Return the cycle as int64 of shape [len(cycle), winners], with -1 for an empty place."""
+        return _as_slots(self.cycle, self.winners)
+
+
+@dataclass(frozen=True)
+class FiniteSchedule:
+    """Every round up to a horizon. `total` and `upper_bound` are rewards over all of them."""
+
+    schedule: list[Round]
+    total: float
+    upper_bound: float
+    optimal: bool
+    winners: int = 1
+
+    def slots(self) -> np.ndarray:
+        """Return the schedule as int64 of shape [rounds, winners], with -1 for an empty place."""
+        return _as_slots(self.schedule, self.winners)
+
+
+@dataclass(frozen=True)
+class PinwheelAnswer:
+    """Whether every round can be filled: True with a `cycle` that does it, False, or None for unknown."""
+
+    fillable: bool | None
+    cycle: list[Round] | None = None
+
+
+def as_rounds(slots: np.ndarray) -> list[Round]:
+    if slots.shape[1] == 1:
+        return [None if arm == IDLE else arm for arm in slots[:, 0].tolist()]
+    return [tuple(arm for arm in row if arm != IDLE) for row in np.sort(slots, axis=1).tolist()]
+
+
+def _as_slots(rounds: list[Round], winners: int) -> np.ndarray:
+    rows = (entry if isinstance(entry, tuple) else () if entry is None else (entry,) for entry in rounds)
+    places = (arm for row in rows for arm in row + (IDLE,) * (winners - len(row)))
+    return np.fromiter(places, np.int64, len(rounds) * winners).reshape(-1, winners)
