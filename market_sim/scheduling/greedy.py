@@ -23,9 +23,8 @@ def greedy_cycle(delays: np.ndarray, winners: int) -> np.ndarray:
     run, period = greedy_until_repeat(delays, winners)
     if period is None:
         return wrapped(run, delays)
-    # Start at a multiple of the period, so that the cycle is in phase with greedy's own rounds.
-    end = len(run) // period * period
-    return np.roll(run[-period:], len(run) - end, axis=0)
+    # Rolled into phase with greedy's own rounds.
+    return np.roll(run[-period:], len(run), axis=0)
 
 
 def greedy_until_repeat(delays: np.ndarray, winners: int) -> tuple[np.ndarray, int | None]:

@@ -1,8 +1,40 @@
+"""Long-run schedules that beat greedy: the planner, the exact solver, and the two together."""
+
 from numpy.typing import ArrayLike
 
-from market_sim.scheduling.greedy import greedy_schedule
+from market_sim.scheduling.checks import checked_positive
 from market_sim.scheduling.plan import Plan
+from market_sim.scheduling.problem import Problem
+from market_sim.scheduling.search import QUICK_EFFORT, Search
+
+EFFORT_PER_SECOND = 0.5
 
 
 def plan_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1, effort: float = 1.0) -> Plan:
-    return greedy_schedule(means, delays, winners)
+    """Plan a cycle, exactly if the state space is small and by beam search if not. Never below greedy.
+
+    The work is in proportion to `effort` and no clock is read, so the same input gives the same plan.
+    """
+    effort = checked_positive("effort", effort)
+    search = Search(Problem.checked(means, delays, winners))
+    search.spend(effort)
+    return search.plan()
+
+
+def best_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1, time_limit: float = 2.0) -> Plan:
+    """Plan as `plan_schedule` does, with an effort that usually takes under half of `time_limit` seconds."""
+    search = Search.timed(Problem.checked(means, delays, winners), time_limit)
+    search.spend(EFFORT_PER_SECOND * time_limit)
+    return search.plan()
+
+
+def best_cycle(means: ArrayLike, delays: ArrayLike, winners: int = 1, time_limit: float = 10.0) -> Plan:
+    """Find the best mean cycle over cooldown states.
+
+    When `time_limit` seconds or the memory cap stop it, return the best cycle found, with `optimal` false.
+    """
+    search = Search.timed(Problem.checked(means, delays, winners), time_limit)
+    search.spend(QUICK_EFFORT)
+    search.solve_exactly()
+    search.run_beam(effort=1)
+    return search.plan()

@@ -58,15 +58,17 @@ class Problem:
     def rounds(self, slots: np.ndarray) -> list[Round]:
         return as_rounds(renamed(slots, self.positions))
 
+    def verdict(self, reward: float, bound: float) -> tuple[float, float, bool]:
+        """Return the reward and its bound in the user's unit, and whether they meet."""
+        optimal = meets(reward, bound)
+        return reward * self.scale, float(reward if optimal else bound) * self.scale, optimal
+
     def plan(self, cycle: np.ndarray, bound: float) -> Plan:
-        rate = self.rate(cycle)
-        optimal = meets(rate, bound)
-        bound = rate if optimal else bound
-        return Plan(self.rounds(cycle), rate * self.scale, bound * self.scale, optimal, self.winners)
+        return Plan(self.rounds(cycle), *self.verdict(self.rate(cycle), bound), self.winners)
 
 
 def meets(reward: float, bound: float) -> bool:
-    return reward >= bound * (1 - ROUNDING)
+    return bool(reward >= bound * (1 - ROUNDING))
 
 
 def renamed(slots: np.ndarray, names: np.ndarray) -> np.ndarray:

@@ -1,0 +1,76 @@
+"""The cycle of a graph with the best mean reward, by Howard's policy iteration."""
+
+import time
+
+import numpy as np
+from numba import njit
+
+from market_sim.scheduling.states import Graph
+
+MAX_ITERATIONS = 500
+LEAST_RISE = 1e-12
+
+
+def best_mean_cycle(graph: Graph, deadline: float) -> tuple[np.ndarray, float]:
+    """Return a cycle's edges, and a bound on every cycle's mean that it meets unless time ran out."""
+    policy = graph.starts[:-1].copy()
+    gains, biases = np.zeros(len(policy)), np.zeros(len(policy))
+    for _ in range(MAX_ITERATIONS):
+        cycle = _evaluate(graph, policy, gains, biases)
+        changed, bound = _improve(graph, policy, gains, biases)
+        if not changed or time.monotonic() > deadline:
+            break
+    return cycle, bound
+
+
+@njit(cache=True, nogil=True)
+def _evaluate(graph: Graph, policy: np.ndarray, gains: np.ndarray, biases: np.ndarray) -> np.ndarray:
+    """Set each state's long-run rate and its head start under the policy, and return the best cycle."""
+    _, targets, _, rewards = graph
+    reached_from = np.full(len(policy), -1, np.int32)
+    path = np.zeros(len(policy), np.int32)
+    best_gain, best_state, best_length = -np.inf, 0, 0
+    for origin in range(len(policy)):
+        state, depth = origin, 0
+        while reached_from[state] < 0:
+            reached_from[state], path[depth] = origin, state
+            state, depth = targets[policy[state]], depth + 1
+        anchor = -1
+        if reached_from[state] == origin:
+            total, length = 0.0, 0
+            while length == 0 or path[depth - length] != state:
+                length += 1
+                total += rewards[policy[path[depth - length]]]
+            # The anchor keeps its old bias, or the iteration could swing between equal cycles.
+            anchor, gains[state] = state, total / length
+            if gains[state] > best_gain:
+                best_gain, best_state, best_length = gains[state], state, length
+        for step in range(depth - 1, -1, -1):
+            state = path[step]
+            if state != anchor:
+                edge = policy[state]
+                gains[state] = gains[targets[edge]]
+                biases[state] = rewards[edge] - gains[state] + biases[targets[edge]]
+    cycle = np.zeros(best_length, np.int32)
+    for step in range(best_length):
+        cycle[step] = policy[best_state]
+        best_state = targets[cycle[step]]
+    return cycle
+
+
+@njit(cache=True, nogil=True)
+def _improve(graph: Graph, policy: np.ndarray, gains: np.ndarray, biases: np.ndarray) -> tuple[bool, float]:
+    """Move each state to its best edge. Return whether any moved, and a bound on every cycle's mean."""
+    starts, targets, _, rewards = graph
+    changed, bound = False, 0.0
+    for state in range(len(policy)):
+        best_gain = gains[state]
+        best_value = rewards[policy[state]] + biases[targets[policy[state]]]
+        for edge in range(starts[state], starts[state + 1]):
+            gain, value = gains[targets[edge]], rewards[edge] + biases[targets[edge]]
+            # Biases cancel round a cycle, so no mean passes the largest of these, whatever the biases are.
+            bound = max(bound, value - biases[state])
+            better_value = value > best_value + LEAST_RISE * (1 + abs(best_value))
+            if gain > best_gain + LEAST_RISE or (gain >= best_gain - LEAST_RISE and better_value):
+                policy[state], best_gain, best_value, changed = edge, gain, value, True
+    return changed, bound

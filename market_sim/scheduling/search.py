@@ -1,0 +1,104 @@
+"""The search for a good cycle: greedy's first, then by the exact solver and the beam, in any order."""
+
+import math
+import time
+from functools import cache
+
+import numpy as np
+
+from market_sim.scheduling.beam_cycles import LAPS, affordable_rounds, beam_cycles
+from market_sim.scheduling.checks import checked_positive
+from market_sim.scheduling.greedy import greedy_cycle
+from market_sim.scheduling.mean_cycle import best_mean_cycle
+from market_sim.scheduling.plan import Plan
+from market_sim.scheduling.problem import Problem, meets, renamed
+from market_sim.scheduling.states import MAX_STATE_ARMS, state_graph
+
+LEAST_EDGES = 20_000
+EDGES_PER_EFFORT = 400_000
+MAX_EDGES = 6_000_000
+MAX_EFFORT = 1000
+QUICK_EFFORT = 0.1
+"""Enough for a good cycle to fall back on before a long exact search."""
+
+PRICE_SHARE = 0.9
+"""The beam's price for a place, as a share of the LP's marginal mean: waits leave room for worse arms."""
+
+
+class Search:
+    """Holds the best cycle so far, and the least bound on any cycle's rate."""
+
+    def __init__(self, problem: Problem, deadline: float = math.inf) -> None:
+        self.problem = problem
+        self.deadline = deadline
+        self.cycle = greedy_cycle(problem.delays, problem.winners)
+        self.rate = problem.rate(self.cycle)
+        self.bound = problem.lp_rate
+
+    @classmethod
+    def timed(cls, problem: Problem, time_limit: float) -> "Search":
+        """Start the clock only after compiling, so that a first call finds what later ones do."""
+        seconds = checked_positive("time_limit", time_limit)
+        _load_kernels()
+        return cls(problem, time.monotonic() + seconds)
+
+    @property
+    def finished(self) -> bool:
+        return meets(self.rate, self.bound) or time.monotonic() > self.deadline
+
+    def plan(self) -> Plan:
+        return self.problem.plan(self.cycle, self.bound)
+
+    def offer(self, cycle: np.ndarray) -> None:
+        rate = self.problem.rate(cycle)
+        if rate > self.rate * (1 + 1e-12):
+            self.cycle, self.rate = cycle, rate
+
+    def spend(self, effort: float) -> None:
+        """Do an amount of work in proportion to `effort`."""
+        effort = min(effort, MAX_EFFORT)
+        self.solve_exactly(min(LEAST_EDGES + int(EDGES_PER_EFFORT * effort), MAX_EDGES))
+        self.run_beam(effort)
+
+    def solve_exactly(self, max_edges: int = MAX_EDGES) -> None:
+        """Solve for more and more of the best arms, until the graphs have had this many edges in all.
+
+        Crediting each empty place with the best mean left out makes every one of these an upper bound.
+        """
+        problem = self.problem
+        means, delays, winners = np.append(problem.means, 0), problem.delays, problem.winners
+        for count in range(max(problem.arms_covering(1) - 1, 1), min(len(delays), MAX_STATE_ARMS) + 1):
+            if self.finished:
+                return
+            left_out = means[count]
+            if left_out == means[count - 1]:
+                continue
+            graph = state_graph(means[:count] - left_out, delays[:count], winners, max_edges, self.deadline)
+            if graph is None:
+                return
+            edges, bound = best_mean_cycle(graph, self.deadline)
+            self.offer(graph.slots(edges, winners))
+            self.bound = min(self.bound, bound + winners * left_out)
+            max_edges -= len(graph.targets)
+
+    def run_beam(self, effort: float) -> None:
+        if self.finished:
+            return
+        problem = self.problem
+        # The beam can't see an arm come back unless the run is several times its delay.
+        candidates = max(problem.arms_covering(1.5), int(self.cycle.max()) + 3)
+        affordable = affordable_rounds(min(candidates, len(problem.delays)), problem.winners, effort)
+        ranks = np.flatnonzero(problem.delays[:candidates] * LAPS <= affordable)
+        if len(ranks) <= problem.winners:
+            return
+        price = PRICE_SHARE * problem.means[problem.arms_covering(1) - 1]
+        arms = problem.means[ranks], problem.delays[ranks]
+        for cycle in beam_cycles(*arms, problem.winners, price, effort, self.deadline):
+            self.offer(renamed(cycle, ranks))
+
+
+@cache
+def _load_kernels() -> None:
+    search = Search(Problem.checked([1, 1], [2, 3], 1))
+    search.run_beam(effort=0.001)
+    search.solve_exactly(max_edges=100)
