@@ -46,6 +46,11 @@ class Layer(NamedTuple):
     hashes: np.ndarray
 
 
+def urgency_order(means: np.ndarray, delays: np.ndarray, price: float) -> np.ndarray:
+    """Sort the arms by what a round of waiting loses, and then by mean."""
+    return np.lexsort((-means, -np.maximum(means - price, 0) / delays))
+
+
 def moves_per_state(winners: int) -> int:
     return 1 + min(winners, SWAPS_OUT) * SWAPS_IN
 
@@ -65,7 +70,7 @@ def beam_search(
     `ends` holds each arm's cooldown at the start, and the last round in which it may be pulled. Without it,
     all arms start free, and the run is taken to go on afterwards.
     """
-    order = np.lexsort((-means, -np.maximum(means - price, 0) / delays))
+    order = urgency_order(means, delays, price)
     means, delays = means[order], delays[order]
     surpluses = np.maximum(means - price, 0)
     arms = Arms(

@@ -19,17 +19,19 @@ def greedy_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1) -> Pl
     return problem.plan(greedy_cycle(problem.delays, problem.winners), problem.lp_rate)
 
 
-def greedy_cycle(delays: np.ndarray, winners: int) -> np.ndarray:
-    run, period = greedy_until_repeat(delays, winners)
+def greedy_cycle(delays: np.ndarray, winners: int, max_slots: int = MAX_SLOTS) -> np.ndarray:
+    run, period = greedy_until_repeat(delays, winners, max_slots)
     if period is None:
         return wrapped(run, delays)
     # Rolled into phase with greedy's own rounds.
     return np.roll(run[-period:], len(run), axis=0)
 
 
-def greedy_until_repeat(delays: np.ndarray, winners: int) -> tuple[np.ndarray, int | None]:
+def greedy_until_repeat(
+    delays: np.ndarray, winners: int, max_slots: int = MAX_SLOTS
+) -> tuple[np.ndarray, int | None]:
     """Return a run from round 1 that ends inside greedy's cycle, and the period; None if it is too long."""
-    longest = MAX_SLOTS // winners
+    longest = max_slots // winners
     rounds = min(1024, longest)
     while True:
         run = greedy_run(delays, winners, rounds)

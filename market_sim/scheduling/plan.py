@@ -51,7 +51,9 @@ class PinwheelAnswer:
 def as_rounds(slots: np.ndarray) -> list[Round]:
     if slots.shape[1] == 1:
         return [None if arm == IDLE else arm for arm in slots[:, 0].tolist()]
-    return [tuple(arm for arm in row if arm != IDLE) for row in np.sort(slots, axis=1).tolist()]
+    # By columns, as one call that builds millions of rows would hold up Ctrl-C.
+    rows = zip(*np.sort(slots, axis=1).T.tolist(), strict=True)
+    return [row[row.count(IDLE) :] for row in rows]
 
 
 def _as_slots(rounds: list[Round], winners: int) -> np.ndarray:

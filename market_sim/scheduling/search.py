@@ -6,23 +6,22 @@ from functools import cache
 
 import numpy as np
 
+from market_sim.scheduling.beam import urgency_order
 from market_sim.scheduling.beam_cycles import LAPS, affordable_rounds, beam_cycles
 from market_sim.scheduling.checks import checked_positive
 from market_sim.scheduling.greedy import greedy_cycle
 from market_sim.scheduling.mean_cycle import best_mean_cycle
 from market_sim.scheduling.plan import Plan
-from market_sim.scheduling.problem import Problem, meets, renamed
+from market_sim.scheduling.problem import MAX_SLOTS, Problem, meets, renamed
 from market_sim.scheduling.states import MAX_STATE_ARMS, state_graph
 
 LEAST_EDGES = 20_000
 EDGES_PER_EFFORT = 400_000
 MAX_EDGES = 6_000_000
+URGENCY_SLOTS_PER_EFFORT = 1_000_000
 MAX_EFFORT = 1000
 QUICK_EFFORT = 0.1
 """Enough for a good cycle to fall back on before a long exact search."""
-
-PRICE_SHARE = 0.9
-"""The beam's price for a place, as a share of the LP's marginal mean: waits leave room for worse arms."""
 
 
 class Search:
@@ -46,6 +45,12 @@ class Search:
     def finished(self) -> bool:
         return meets(self.rate, self.bound) or time.monotonic() > self.deadline
 
+    @property
+    def price(self) -> float:
+        """The worth of a place. Waits leave room for an arm or two beyond the LP's marginal one."""
+        covering = self.problem.arms_covering(1)
+        return float(self.problem.means[covering - 1]) * (1 - min(1.5 / covering, 0.1))
+
     def plan(self) -> Plan:
         return self.problem.plan(self.cycle, self.bound)
 
@@ -58,6 +63,7 @@ class Search:
         """Do an amount of work in proportion to `effort`."""
         effort = min(effort, MAX_EFFORT)
         self.solve_exactly(min(LEAST_EDGES + int(EDGES_PER_EFFORT * effort), MAX_EDGES))
+        self.serve_by_urgency(min(int(URGENCY_SLOTS_PER_EFFORT * effort), MAX_SLOTS))
         self.run_beam(effort)
 
     def solve_exactly(self, max_edges: int = MAX_EDGES) -> None:
@@ -67,7 +73,8 @@ class Search:
         """
         problem = self.problem
         means, delays, winners = np.append(problem.means, 0), problem.delays, problem.winners
-        for count in range(max(problem.arms_covering(1) - 1, 1), min(len(delays), MAX_STATE_ARMS) + 1):
+        above_margin = int(np.count_nonzero(means > means[problem.arms_covering(1) - 1]))
+        for count in range(max(above_margin, 1), min(len(delays), MAX_STATE_ARMS) + 1):
             if self.finished:
                 return
             left_out = means[count]
@@ -81,6 +88,14 @@ class Search:
             self.bound = min(self.bound, bound + winners * left_out)
             max_edges -= len(graph.targets)
 
+    def serve_by_urgency(self, max_slots: int) -> None:
+        """Try greedy in the beam's order of arms. It can run far longer, which counts when arms are many."""
+        problem = self.problem
+        if self.finished or max_slots < problem.winners:
+            return
+        order = urgency_order(problem.means, problem.delays, self.price)
+        self.offer(renamed(greedy_cycle(problem.delays[order], problem.winners, max_slots), order))
+
     def run_beam(self, effort: float) -> None:
         if self.finished:
             return
@@ -91,9 +106,8 @@ class Search:
         ranks = np.flatnonzero(problem.delays[:candidates] * LAPS <= affordable)
         if len(ranks) <= problem.winners:
             return
-        price = PRICE_SHARE * problem.means[problem.arms_covering(1) - 1]
         arms = problem.means[ranks], problem.delays[ranks]
-        for cycle in beam_cycles(*arms, problem.winners, price, effort, self.deadline):
+        for cycle in beam_cycles(*arms, problem.winners, self.price, effort, self.deadline):
             self.offer(renamed(cycle, ranks))
 
 
