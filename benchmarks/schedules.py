@@ -41,6 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--instances", type=int, default=100, help="per family")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--delays", type=int, nargs=2, metavar=("SHORTEST", "LONGEST"), help="one family")
     parser.add_argument("--effort", type=float, help="measure plan_schedule in place of best_schedule")
     options = parser.parse_args()
     solve = scheduling.best_schedule
@@ -49,7 +50,7 @@ def main() -> None:
     scheduling.best_schedule([1], [1])  # compile before timing
     print("| Delays | Total gap closed | Mean share closed | Ceiling | Proved optimal | Mean s | Most s |")
     print("|---|---|---|---|---|---|---|")
-    for shortest, longest in DELAY_RANGES:
+    for shortest, longest in [options.delays] if options.delays else DELAY_RANGES:
         print(measure(solve, shortest, longest, options.instances, options.seed), flush=True)
 
 
