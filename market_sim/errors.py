@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message names the cause and the place; a command prints it and exits with 2."""
 
 
+class EndlessRun(InputError):
+    """So little is being paid that the budget would never end the run."""
+
+
 class Cancelled(Exception):
     """The job was stopped before it ended."""
 

@@ -1,0 +1,121 @@
+"""Reruns of one market under one mechanism, with some bids changed and the same luck."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from market_sim.books import LedgerSink, Run
+from market_sim.draws import Luck
+from market_sim.engines import Engine, start_run
+from market_sim.errors import EndlessRun, InputError
+from market_sim.jobs import Cell, Job
+from market_sim.market import TOTALS
+from market_sim.mechanisms import Mechanism
+from market_sim.population import Population
+from market_sim.steps import Floats, Ints
+from market_sim.strategies import ConstantStrategy
+
+ROUNDING = 1e-9  # of max_cost, a pull
+JOINT_RISK = 0.01  # of convicting an honest mechanism, over all arms and markets
+
+Bids = Mapping[int, float]
+
+
+class Play(NamedTuple):
+    """How a run ended."""
+
+    payoffs: Floats
+    pulls: Ints
+    reward: float
+    rounds: int
+
+
+class Lab:
+    """Holds the draws of the last few replications, so that reruns share them."""
+
+    def __init__(self, engine: Engine, population: Population, mechanism: Mechanism, held: int = 1) -> None:
+        self.engine, self.population, self.mechanism, self._held = engine, population, mechanism, held
+        self._lucks: dict[int, Luck] = {}
+        self._unchanged: dict[int, Play] = {}
+
+    def start(self, replication: int, bids: Bids, ledger: LedgerSink | None = None) -> Run:
+        if replication not in self._lucks:
+            if len(self._lucks) >= self._held:
+                del self._lucks[next(iter(self._lucks))]
+            self._lucks[replication] = Luck(self.population, replication, share=self.mechanism)
+        run = start_run(self.engine, self.population, self.mechanism, self._lucks[replication], ledger)
+        for arm, bid in bids.items():
+            run.pin(arm, bid)
+        return run
+
+    def play(self, replication: int, bids: Bids, switch: tuple[int, Bids] | None = None) -> Play:
+        """Run with these arms' bids fixed; with `switch`, they change after that round."""
+        changed = switch is not None or any(not self._bids_anyway(arm, bid) for arm, bid in bids.items())
+        if not changed and replication in self._unchanged:
+            return self._unchanged[replication]
+        run = self.start(replication, bids)
+        # A lie that leaves nobody to hire ends the market, not the analysis.
+        with suppress(EndlessRun) if changed else suppress():
+            if switch is not None:
+                run.advance(switch[0])
+                for arm, bid in switch[1].items():
+                    run.pin(arm, bid)
+            run.advance()
+        books = run.books
+        reward = books.totals()[TOTALS.index("reward")]
+        play = Play(books.payoffs, books.board.pulls, float(reward), books.round)
+        if not changed:
+            self._unchanged[replication] = play
+        return play
+
+    def _bids_anyway(self, arm: int, bid: float) -> bool:
+        population = self.population
+        return isinstance(population.strategy(arm), ConstantStrategy) and population.constant_bids[arm] == bid
+
+    def allowance(self, pulls: float) -> float:
+        return ROUNDING * self.population.max_cost * max(pulls, 1)
+
+
+class Replications(NamedTuple):
+    """A bid is chosen on some replications and scored on others, or the winner's curse would convict."""
+
+    search: range
+    holdout: range
+
+    @classmethod
+    def of(cls, cell: Cell, effort: int) -> "Replications":
+        if not cell.population.is_random(cell.mechanism):
+            return cls(range(1), range(1))
+        return cls(range(2 * effort), range(2 * effort, 10 * effort))
+
+    @property
+    def exact(self) -> bool:
+        """Whether replications cannot differ, so that one says it all."""
+        return self.search == self.holdout
+
+    @property
+    def all(self) -> range:
+        return range(self.holdout.stop)
+
+
+def auction_cells(job: Job) -> list[Cell]:
+    """The cells in which bids matter."""
+    cells = [cell for cell in job.study.cells if not cell.mechanism.scheduler]
+    skipped = [mechanism.title for mechanism in job.study.scenario.mechanisms if mechanism.scheduler]
+    if not cells:
+        raise InputError(
+            f"No lie can matter under {', '.join(skipped)}: schedulers read no bid. Add an auction."
+        )
+    note = f"Left out, as schedulers read no bid and pay nothing: {', '.join(skipped)}."
+    if skipped and note not in job.about["notes"]:
+        job.about["notes"].append(note)
+    return cells
+
+
+def as_names(arms: object) -> list[str]:
+    """One arm's name, or several."""
+    several = isinstance(arms, Iterable) and not isinstance(arms, str)
+    names = [str(arm) for arm in arms] if several else [str(arms)]  # type: ignore[attr-defined]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Name one arm or more, each once, not {names}.")
+    return names

@@ -1,0 +1,44 @@
+import math
+
+import numpy as np
+from pydantic import Field
+
+from market_sim.jit import step
+from market_sim.mechanisms.greedy_ucb import upper_bounds
+from market_sim.mechanisms.planned import LENGTH, Planned, State, adopt_plan, follow_plan
+from market_sim.ranking import pull_best
+from market_sim.steps import Award, Setting, View
+
+_PULLS_BEFORE_PLANNING = 20  # per arm
+_ROUNDS_WORTH_FULL_EFFORT = 100_000
+
+
+class PlannedUcb(Planned):
+    """Starts as greedy-ucb does, then follows plans made for optimistic means, remade at growing intervals."""
+
+    oracle = False
+
+    exploration: float = Field(0.5, ge=0, description="c in avg + sqrt(c ln t / n)")
+    growth: float = Field(1.4, ge=1.05, le=100, description="the ratio of one replanning round to the last")
+
+    def start(self, setting: Setting) -> State:
+        return super().start(setting)._replace(exploration=self.exploration)
+
+    def replan(self, view: View, state: State) -> int:
+        if view.round == 0:
+            return max(_PULLS_BEFORE_PLANNING * len(view.pulls) // view.winners, int(view.delays.max()))
+        due = math.ceil(view.round * self.growth)
+        if view.pulls.all():
+            bounds = upper_bounds(view, self.exploration, np.empty(len(view.pulls)))
+            # A plan that is soon replaced is worth less work.
+            adopt_plan(
+                view, state, bounds, self.effort * min((due - view.round) / _ROUNDS_WORTH_FULL_EFFORT, 1)
+            )
+        return due
+
+    @staticmethod
+    @step
+    def clear(view: View, state: State, award: Award) -> int:
+        if state.cycle[LENGTH]:
+            return follow_plan(view, state, award)
+        return pull_best(view, upper_bounds(view, state.exploration, award.scratch), award, 0.0)

@@ -1,0 +1,8 @@
+"""What the analyses return: tidy tables that describe themselves, and can be saved and loaded."""
+
+from market_sim.results.audit import Audit
+from market_sim.results.base import Tables, load
+from market_sim.results.runs import Results
+from market_sim.results.strategic import Collusion, Comparison, Outcome, Tournament
+
+__all__ = ["Audit", "Collusion", "Comparison", "Outcome", "Results", "Tables", "Tournament", "load"]

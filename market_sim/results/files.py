@@ -1,0 +1,70 @@
+"""One table in one file."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+Format = Literal["parquet", "csv"]
+
+# A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text.
+_FORMULA_START = r"^([=+\-@\t\r\n'])"
+_TEXT_TYPES = ("str", "category")
+
+
+def column_types(table: pd.DataFrame) -> dict[str, str]:
+    return {
+        name: "str" if kind in ("object", "string") else kind
+        for name, kind in table.dtypes.astype(str).items()
+    }
+
+
+def write_table(chunks: Iterable[pd.DataFrame], path: Path, format: Format) -> dict[str, str]:
+    """Write a table that comes in one piece or more, and return the types of its columns."""
+    types: dict[str, str] = {}
+    writer = None
+    with path.open("wb") as file:
+        try:
+            for chunk in chunks:
+                is_first, types = not types, column_types(chunk)
+                if format == "csv":
+                    # The byte-order mark is how Excel knows UTF-8.
+                    text = _guarded(chunk, types).to_csv(index=False, header=is_first, lineterminator="\r\n")
+                    file.write(text.encode("utf-8-sig" if is_first else "utf-8"))
+                    continue
+                batch = pa.Table.from_pandas(chunk, preserve_index=False)
+                repetitive = [name for name in types if types[name] != "float64" or name == "cost"]
+                writer = writer or parquet.ParquetWriter(file, batch.schema, use_dictionary=repetitive)
+                writer.write_table(batch)
+        finally:
+            if writer is not None:
+                writer.close()
+    return types
+
+
+def _guarded(table: pd.DataFrame, types: dict[str, str]) -> pd.DataFrame:
+    texts = {name: table[name].astype("string") for name in types if types[name] in _TEXT_TYPES}
+    guarded = {name: text.str.replace(_FORMULA_START, r"'\1", regex=True) for name, text in texts.items()}
+    return table.assign(**guarded).rename(columns=lambda name: re.sub(_FORMULA_START, r"'\1", name))
+
+
+def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
+    texts = [name for name in types if types[name] in _TEXT_TYPES]
+    table = pd.read_csv(
+        path,
+        header=0,
+        names=list(types),
+        dtype=types | dict.fromkeys(texts, str),
+        keep_default_na=False,
+        na_values={name: [""] for name in types if name not in texts},
+        float_precision="round_trip",
+    )
+    for name in texts:
+        table[name] = table[name].str.removeprefix("'").astype(types[name])
+    return table

@@ -1,0 +1,129 @@
+"""The result of `run`."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from market_sim.errors import InputError
+from market_sim.intervals import mean_with_bounds
+from market_sim.results.base import Tables
+from market_sim.results.sections import Section, number, percent
+
+
+class Results(Tables):
+    """`runs`, `arms`, `history` and, when asked for, `ledger`."""
+
+    kind = "run"
+
+    runs: pd.DataFrame
+    arms: pd.DataFrame
+    history: pd.DataFrame
+
+    @property
+    def ledger(self) -> pd.DataFrame | None:
+        return self.__getattr__("ledger") if "ledger" in self._tables else None
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """Each mechanism's means, and its paired difference in reward from the first, with 95% intervals.
+
+        Replications of one market are not independent, so with several markets the intervals are over markets.
+        """
+        unit = "market" if self.runs["market"].nunique() > 1 else "replication"
+        measures = [name for name in ("reward", "pulls", "paid", "total_cost", "rounds", "regret", "idle_rounds",
+                    "alpha_regret", "lp_bound") if name in self.runs]  # fmt: skip
+        means = self.runs.groupby([*self.swept, "mechanism", unit], sort=False)[measures].mean().reset_index()
+        rows = []
+        for _, setting in self.by_setting(means):
+            by_mechanism = setting.groupby("mechanism", sort=False)
+            first = next(iter(by_mechanism))[1]["reward"].to_numpy()
+            for _, runs in by_mechanism:
+                mean = runs[measures].mean()
+                _, low, high = mean_with_bounds(runs["reward"])
+                gap, gap_low, gap_high = mean_with_bounds(runs["reward"].to_numpy() - first)
+                rows.append({
+                    **runs.iloc[0][[*self.swept, "mechanism"]],
+                    **mean,
+                    "reward_low": low,
+                    "reward_high": high,
+                    "reward_per_pull": _ratio(mean["reward"], mean["pulls"]),
+                    "money_per_reward": _ratio(mean["paid"], mean["reward"]),
+                    "overpayment": _ratio(mean["paid"], mean["total_cost"]) - 1,
+                    "difference": gap,
+                    "difference_low": gap_low,
+                    "difference_high": gap_high,
+                })  # fmt: skip
+        return pd.DataFrame(rows)
+
+    def by_budget(self, points: int = 20) -> pd.DataFrame:
+        """The history, interpolated at even shares of each run's spending, so that runs can be averaged."""
+        labels = ["run", "mechanism", *self.swept, "market", "replication"]
+        totals = [name for name in self.history if name not in (*labels, "rounds")]
+        shares, curves = np.linspace(0, 1, points + 1), []
+        for _, rows in self.history.groupby("run", sort=False):
+            paid = np.append(0, rows["paid"])
+            if paid[-1] > 0:
+                curve = {
+                    name: np.interp(shares * paid[-1], paid, np.append(0, rows[name])) for name in totals
+                }
+                curves.append(pd.DataFrame({**rows.iloc[0][labels], "share_spent": shares, **curve}))
+        if not curves:
+            raise InputError("Nothing was paid in these runs. Use history, which is by round.")
+        return pd.concat(curves, ignore_index=True)
+
+    def findings(self) -> Iterator[Section]:
+        for setting, rows in self.by_setting(self.comparison):
+            yield Section(setting, table=_shown(rows))
+        yield Section(text=self._legend())
+
+    def _legend(self) -> str:
+        table, sentences = self.comparison, []
+        if table["paid"].any():
+            sentences.append(
+                "An auction's regret is the expected reward that it loses against `optimal` with truthful bids. "
+                "Overpayment is paid / cost − 1."
+            )
+        if "lp_bound" in table:
+            sentences.append("A scheduler's regret is against `greedy`, and can be negative.")
+        if table["reward_low"].notna().any():
+            unit = "markets" if self.runs["market"].nunique() > 1 else "replications"
+            sentences.append(f"Intervals are 95%, over {unit}; differences are paired on the same luck.")
+        else:
+            sentences.append(
+                "This is one run of each. Raise markets or replications to see how much is luck."
+            )
+        return " ".join(sentences)
+
+
+def _ratio(top: float, bottom: float) -> float:
+    return top / bottom if bottom else math.nan
+
+
+def _with_margin(mean: float, high: float, sign: str = "") -> str:
+    return number(mean, sign) + ("" if math.isnan(high) else f" ± {number(float(f'{high - mean:.3g}'))}")
+
+
+def _shown(rows: pd.DataFrame) -> pd.DataFrame:
+    shown = {
+        "mechanism": rows["mechanism"],
+        "reward": list(map(_with_margin, rows["reward"], rows["reward_high"])),
+    }
+    if len(rows) > 1:
+        gaps = zip(rows["difference"], rows["difference_high"], strict=True)
+        shown[f"difference from\n{rows['mechanism'].iloc[0]}"] = [
+            "",
+            *[_with_margin(*gap, "+") for gap in gaps][1:],
+        ]
+    shown["reward\nper pull"] = rows["reward_per_pull"].map(number)
+    if rows["paid"].any():
+        shown["money per\nreward"] = rows["money_per_reward"].map(number)
+        shown["overpayment"] = rows["overpayment"].map(percent)
+    shown["regret"], shown["rounds"] = rows["regret"].map(number), rows["rounds"].map(number)
+    if "lp_bound" in rows:
+        shown["share of\nLP bound"] = (rows["reward"] / rows["lp_bound"]).map(percent)
+    if rows["idle_rounds"].any():
+        shown["idle\nrounds"] = rows["idle_rounds"].map(number)
+    return pd.DataFrame(shown)

@@ -1,0 +1,37 @@
+from pydantic import Field
+
+from market_sim.strategies.base import ConstantStrategy
+
+
+class Truthful(ConstantStrategy):
+    """Bids its cost."""
+
+    def bid(self, cost: float) -> float:
+        return cost
+
+
+class Shading(ConstantStrategy):
+    """Bids below its cost, to win more often."""
+
+    factor: float = Field(0.8, gt=0, lt=1, description="bid / cost")
+
+    def bid(self, cost: float) -> float:
+        return cost * self.factor
+
+
+class Inflating(ConstantStrategy):
+    """Bids above its cost, to be paid more."""
+
+    factor: float = Field(1.25, gt=1, description="bid / cost")
+
+    def bid(self, cost: float) -> float:
+        return cost * self.factor
+
+
+class Fixed(ConstantStrategy):
+    """Makes the given bid, whatever its cost."""
+
+    amount: float = Field(gt=0, alias="bid", description="the bid")
+
+    def bid(self, cost: float) -> float:
+        return self.amount

@@ -1,0 +1,23 @@
+"""Independent random streams, so that no use of randomness disturbs another."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    """Changing a number here changes every seeded result."""
+
+    POPULATION = 0
+    ASSIGNMENT = 1
+    REWARDS = 2
+    DELAYS = 3
+    JOBS = 4
+    MECHANISM = 5
+    STRATEGIES = 6
+    AGENTS = 7
+
+
+def generator(seed: int, stream: Stream, *place: int) -> np.random.Generator:
+    """The generator for one stream at one place, such as (market, replication, arm)."""
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(stream, *place))))
