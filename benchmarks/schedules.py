@@ -13,9 +13,7 @@ SERVERS = 20
 DELAY_RANGES = [(2, 10), (11, 20), (2, 30)]
 
 
-def measure(
-    solve: Callable[..., scheduling.Plan], shortest: int, longest: int, instances: int, seed: int
-) -> str:
+def measure(solve: Callable[..., scheduling.Plan], shortest: int, longest: int, instances: int, seed: int) -> str:
     rng = np.random.default_rng([seed, shortest, longest])
     rows = []
     for _ in range(instances):

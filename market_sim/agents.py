@@ -4,7 +4,7 @@ import inspect
 import itertools
 import weakref
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import mesa
 import numpy as np
@@ -69,13 +69,14 @@ class ArmAgent(_Agent):
             self._constant_bid = strategy.bid(self.cost)
         else:
             self._constant_bid = self.cost
-            vars(self).update(dict(strategy))
+            for option, value in strategy:
+                setattr(self, option, value)
 
     def bid(self) -> float:
         """This round's bid. It is asked for only when the arm is available."""
         if self._constant_bid is not None:
             return self._constant_bid
-        strategy: Any = self._strategy
+        strategy = cast(AdaptiveStrategy, self._strategy)
         round = self._books.round
         luck = strategy_luck(self._books.market.block, round, self.position)
         if not is_step(type(strategy).bid):
@@ -88,10 +89,11 @@ class ArmAgent(_Agent):
         strategy = self._strategy
         if not isinstance(strategy, AdaptiveStrategy):
             return
-        if not is_step(type(strategy).learn):
-            return strategy.learn(self.memory, won, payment, reward)
-        with explaining_faults([strategy]):
-            bidder_for(type(strategy))[1](self.memory, won, payment, reward)
+        if is_step(type(strategy).learn):
+            with explaining_faults([strategy]):
+                bidder_for(type(strategy))[1](self.memory, won, payment, reward)
+        else:
+            strategy.learn(self.memory, won, payment, reward)
 
     @property
     def learns(self) -> bool:

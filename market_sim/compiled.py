@@ -35,9 +35,7 @@ class CompiledRun:
     ) -> None:
         self.books = Books(population, mechanism, luck, ledger)
         self._rules = [mechanism, *population.strategies_in_use.values()]
-        kinds = tuple(
-            sorted({type(rule) for rule in population.adaptive.values()}, key=lambda rule: rule.name)
-        )
+        kinds = tuple(sorted({type(rule) for rule in population.adaptive.values()}, key=lambda rule: rule.name))
         self._loop = loop_for(type(mechanism), kinds)
         self._bidders = _NO_BIDDERS
         if kinds:

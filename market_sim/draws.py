@@ -138,7 +138,7 @@ class Luck:
     @cached_property
     def delays(self) -> PullDraws | None:
         source = self.population.random_delays
-        return source and PullDraws(source, self, Stream.DELAYS)
+        return PullDraws(source, self, Stream.DELAYS) if source else None
 
     def block_after(self, round: int, draws: int, normal: bool, strategies: int) -> Block:
         """The next rounds' draws, for a mechanism and strategies that want so many."""

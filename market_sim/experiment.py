@@ -66,19 +66,11 @@ def run(
 
 
 def _check_ledger_size(cells: Sequence[Cell], on_disk: bool) -> None:
-    rows = sum(
-        cell.population.likely_rounds(cell.mechanism) * cell.population.pulls_a_round for cell in cells
-    )
+    rows = sum(cell.population.likely_rounds(cell.mechanism) * cell.population.pulls_a_round for cell in cells)
     limit = limits.MAX_LEDGER_ROWS if on_disk else limits.MAX_LEDGER_ROWS_IN_MEMORY
     if rows > limit:
-        remedy = (
-            "Keep a ledger of fewer runs"
-            if on_disk
-            else "Stream it to disk with --out (out=), on one machine"
-        )
-        raise InputError(
-            f"The ledger would have about {rows:.2g} rows, past the limit of {limit:,}. {remedy}."
-        )
+        remedy = "Keep a ledger of fewer runs" if on_disk else "Stream it to disk with --out (out=), on one machine"
+        raise InputError(f"The ledger would have about {rows:.2g} rows, past the limit of {limit:,}. {remedy}.")
 
 
 def _batches(job: Job, runs: Sequence[tuple[Cell, int]]) -> Iterator[tuple[list[_Order], float]]:
@@ -99,11 +91,9 @@ def _play(orders: Sequence[_Order], engine: Engine, ledger: bool, file: Path | N
     for position, (number, population, mechanism, replication) in enumerate(orders):
         if luck is None or luck.population is not population or luck.replication != replication:
             next_orders = orders[position + 1 : position + 2]
-            shared = any(
-                later.population is population and later.replication == replication for later in next_orders
-            )
+            shared = any(later.population is population and later.replication == replication for later in next_orders)
             luck = Luck(population, replication, mechanism if shared or population.blocking else None)
-        played = start_run(engine, population, mechanism, luck, spool and partial(spool.write, number))
+        played = start_run(engine, population, mechanism, luck, partial(spool.write, number) if spool else None)
         played.advance()
         books = played.books
         key = id(population), mechanism.scheduler, population.has_random_rounds and replication
@@ -111,17 +101,12 @@ def _play(orders: Sequence[_Order], engine: Engine, ledger: bool, file: Path | N
             yardsticks[key] = yardstick_history(population, mechanism.scheduler, luck)
         histories.append(books.history())
         regret.append(regrets(histories[-1], yardsticks[key], population.rounds))
-        arms.append(
-            [books.board.pulls, books.board.rewards, books.market.paid, books.payoffs, books.utilisation]
-        )
+        arms.append([books.board.pulls, books.board.rewards, books.market.paid, books.payoffs, books.utilisation])
     return {
         "checkpoints": np.array([len(history) for history in histories]),
         "totals": np.concatenate(histories),
         "regret": np.concatenate(regret),
-        **{
-            name: np.concatenate(column)
-            for name, column in zip(_PER_ARM, zip(*arms, strict=True), strict=True)
-        },
+        **{name: np.concatenate(column) for name, column in zip(_PER_ARM, zip(*arms, strict=True), strict=True)},
         **({"ledger": spool.close()} if spool else {}),
     }
 
@@ -134,9 +119,7 @@ def _tables(
 
     def labelled(repeats: Any, columns: dict[str, Any]) -> pd.DataFrame:
         rows = np.repeat(np.arange(len(labels)), repeats)
-        return pd.DataFrame(
-            {**{name: labels[name].array.take(rows) for name in labels}, **columns}, copy=False
-        )
+        return pd.DataFrame({**{name: labels[name].array.take(rows) for name in labels}, **columns}, copy=False)
 
     cells = [cell for cell, _ in runs]
     labels = study.labels(cells, replication=[replication for _, replication in runs])
@@ -146,8 +129,7 @@ def _tables(
     history["regret"] = joined("regret")
 
     final = {
-        "rounds" if name == "round" else name: column[checkpoints.cumsum() - 1]
-        for name, column in history.items()
+        "rounds" if name == "round" else name: column[checkpoints.cumsum() - 1] for name, column in history.items()
     }
     final["overpayment"] = final["paid"] / np.where(final["total_cost"] > 0, final["total_cost"], np.nan) - 1
     schedulers = np.array([cell.mechanism.scheduler for cell in cells])
@@ -163,7 +145,8 @@ def _tables(
     tables = {"runs": labelled(1, final), "arms": arms, "history": labelled(checkpoints, history)}
     if spools is not None:
         borne = np.where(np.repeat(schedulers, sizes), 0.0, arms["cost"])
-        tables["ledger"] = partial(ledger_pieces, spools, labels, arms[["run", "arm"]], borne)
+        job_types = [cell.population.job_types for cell in cells]
+        tables["ledger"] = partial(ledger_pieces, spools, labels, arms[["run", "arm"]].assign(cost=borne), job_types)
     return tables
 
 

@@ -10,7 +10,7 @@ _ALTERNATIVES = {"share": "arms", "arms": "share"}
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
     return flat
@@ -58,6 +58,4 @@ def _matching(settings: dict[str, Any], group: str, selector: str) -> list[dict[
         return getattr(rule, "name", rule)
 
     by_title = [entry for entry in entries if entry.get("label", name(entry)) == selector]
-    return by_title or [
-        entry for position, entry in enumerate(entries) if selector in (name(entry), str(position))
-    ]
+    return by_title or [entry for position, entry in enumerate(entries) if selector in (name(entry), str(position))]

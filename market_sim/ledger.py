@@ -1,6 +1,6 @@
 """A job's ledger, on its way from the runs to a table, in pieces that fit in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,8 @@ import pyarrow as pa
 
 from market_sim.market import LEDGER_ROW
 
-_SCHEMA = pa.schema(
-    [("run", pa.int32()), ("round", pa.int64()), ("arm", pa.int32())]
-    + [(name, pa.float64()) for name in ("bid", "payment", "reward")]
-)
+_FIELDS = LEDGER_ROW.names or ()
+_SCHEMA = pa.schema([("run", pa.int64()), *((name, pa.from_numpy_dtype(LEDGER_ROW[name])) for name in _FIELDS)])
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _ROWS_IN_A_PIECE = 2**18
 
@@ -26,7 +24,7 @@ class Spool:
         self._writer = pa.ipc.new_stream(self._sink, _SCHEMA, options=_COMPRESSED)
 
     def write(self, run: int, rows: Any) -> None:
-        columns = [np.full(len(rows), run), *(rows[name] for name in LEDGER_ROW.names or ())]
+        columns = [np.full(len(rows), run), *(rows[name] for name in _FIELDS)]
         self._writer.write_batch(pa.record_batch(columns, schema=_SCHEMA))
 
     def close(self) -> Any:
@@ -38,7 +36,8 @@ class Spool:
 
 
 def _pieces(spools: Iterable[Any]) -> Iterator[pa.Table]:
-    batches, rows = [], 0
+    batches: list[pa.RecordBatch] = []
+    rows = 0
     for spool in spools:
         with pa.OSFile(str(spool)) if isinstance(spool, Path) else pa.BufferReader(spool) as source:
             for batch in pa.ipc.open_stream(source):
@@ -50,22 +49,25 @@ def _pieces(spools: Iterable[Any]) -> Iterator[pa.Table]:
     yield pa.Table.from_batches(batches, _SCHEMA)
 
 
+def name_pulls(pulls: Any, arms: Any, costs: Any, job_types: Sequence[str]) -> dict[str, Any]:
+    """The ledger's columns, from LEDGER_ROW fields with each pull's arm name and cost."""
+    typed = {"job_type": pd.Categorical.from_codes(pulls["job"], job_types)} if job_types else {}
+    money = {name: pulls[name] for name in ("bid", "payment", "reward", "delay")}
+    return {"round": pulls["round"], **typed, "arm": arms, "cost": costs, **money}
+
+
 def ledger_pieces(
-    spools: list[Any], labels: pd.DataFrame, arms: pd.DataFrame, costs: Any
+    spools: list[Any], labels: pd.DataFrame, arms: pd.DataFrame, job_types: Sequence[Sequence[str]]
 ) -> Iterator[pd.DataFrame]:
-    """Label the spooled pulls. `labels` has a row for each run; `arms` and `costs`, for each run and arm."""
+    """Label the spooled pulls. `labels` and `job_types` go by run, and `arms` by run and arm."""
     labels = labels.astype({name: "category" for name in labels if labels[name].dtype.kind == "O"})
-    names = arms["arm"].astype("category").array
+    names, costs = arms["arm"].astype("category").array, arms["cost"].to_numpy()
     first_arm = np.searchsorted(arms["run"], labels["run"])
+    job_codes, job_names = pd.factorize(np.array([name for own in job_types for name in own or [""]], object))
+    first_job = np.cumsum([0, *(len(own) or 1 for own in job_types)])
     for piece in _pieces(spools):
         pulls = {name: piece[name].to_numpy() for name in piece.column_names}
-        runs = pulls.pop("run")
-        arm_rows = first_arm[runs] + pulls.pop("arm")
-        columns = {name: labels[name].array.take(runs) for name in labels}
-        columns |= {
-            "round": pulls.pop("round"),
-            "arm": names.take(arm_rows),
-            "cost": costs[arm_rows],
-            **pulls,
-        }
-        yield pd.DataFrame(columns, copy=False)
+        runs, rows = pulls["run"], first_arm[pulls["run"]] + pulls["arm"]
+        pulls["job"] = job_codes[first_job[runs] + pulls["job"]]
+        named = name_pulls(pulls, names.take(rows), costs[rows], list(job_names) if any(job_names) else [])
+        yield pd.DataFrame({name: labels[name].array.take(runs) for name in labels} | named, copy=False)

@@ -58,9 +58,7 @@ def _play(market: Market, state: Any, award: Award, bidders: Bidders, until: int
             for arm in range(len(bidders.kinds)):
                 if bidders.kinds[arm] >= 0 and board.available[arm]:
                     luck = strategy_luck(market.block, round, arm)
-                    if not accept_bid(
-                        board, arm, _bid(bidders.kinds[arm], bidders.memories[arm], round, luck)
-                    ):
+                    if not accept_bid(board, arm, _bid(bidders.kinds[arm], bidders.memories[arm], round, luck)):
                         market.tally["culprit"] = arm
                         return BAD_BID
         count = _clear(look(board), state, award)
@@ -132,13 +130,11 @@ def _no_lesson(kind: int, memory: Floats, won: bool, payment: float, reward: flo
 def _specialise(template: Any, rules: tuple[type, ...], **parts: Any) -> Callable[..., Any]:
     """Only built-in code is cached on disk: a user's can change at any time."""
     name = "_".join(rule.__name__ for rule in rules)
-    return specialise(template, name, cache=all(map(is_built_in, rules)), **parts)  # type: ignore[no-any-return]
+    return specialise(template, name, cache=all(map(is_built_in, rules)), **parts)
 
 
 @cache
-def loop_for(
-    mechanism: type[Mechanism], strategies: tuple[type[AdaptiveStrategy], ...]
-) -> Callable[..., int]:
+def loop_for(mechanism: type[Mechanism], strategies: tuple[type[AdaptiveStrategy], ...]) -> Callable[..., int]:
     """The loop `(market, state, award, bidders, until) -> status`."""
     bid: Any = _no_bid
     teach: Any = _no_lesson
@@ -173,9 +169,7 @@ def learn_for(mechanism: type[Mechanism]) -> Callable[[Board, Any, Award, int], 
 @cache
 def bidder_for(strategy: type[AdaptiveStrategy]) -> tuple[Callable[..., float], Callable[..., None]]:
     learn = strategy.learn if strategy.learns() else _remember_nothing
-    return _specialise(_bid_alone, (strategy,), _own=strategy.bid), _specialise(
-        _learn_alone, (strategy,), _own=learn
-    )
+    return _specialise(_bid_alone, (strategy,), _own=strategy.bid), _specialise(_learn_alone, (strategy,), _own=learn)
 
 
 @contextmanager
@@ -185,9 +179,7 @@ def explaining_faults(rules: list[Any]) -> Iterator[None]:
         yield
     except (errors.NumbaError, errors.UnsupportedBytecodeError, IndexError) as error:
         names = " or ".join(
-            dict.fromkeys(
-                repr(rule.name) for rule in rules if not is_built_in(type(rule)) and rule.compiles()
-            )
+            dict.fromkeys(repr(rule.name) for rule in rules if not is_built_in(type(rule)) and rule.compiles())
         )
         if not names:
             raise

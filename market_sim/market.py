@@ -15,7 +15,10 @@ NEVER = 2**62  # a round that no run reaches
 
 NOW = np.dtype([("round", "i8"), ("job", "i8"), ("spent", "f8")])
 TALLY = np.dtype([(name, "i8") for name in ("idle", "ledger_rows", "marks_passed", "culprit")])
-LEDGER_ROW = np.dtype([("round", "i8"), ("arm", "i8"), ("bid", "f8"), ("payment", "f8"), ("reward", "f8")])
+LEDGER_ROW = np.dtype(
+    [("round", "i8"), ("arm", "i8"), ("job", "i4"), ("delay", "i4")]
+    + [(name, "f8") for name in ("bid", "payment", "reward")]
+)
 COUNTS = ("round", "pulls", "idle_rounds")
 TOTALS = (*COUNTS, "reward", "expected_reward", "paid", "total_cost")
 
@@ -211,6 +214,7 @@ def _write_ledger(market: Market, award: Award, count: int) -> bool:
     for place in range(count):
         row, arm = market.ledger[written + place], award.winners[place]
         row["round"], row["arm"], row["bid"] = board.now["round"], arm, board.bids[arm]
+        row["job"], row["delay"] = board.now["job"], max(market.free_at[arm] - board.now["round"], 1)
         row["payment"], row["reward"] = award.payments[place], award.rewards[place]
     market.tally["ledger_rows"] = written + count
     return written + count + len(board.bids) > len(market.ledger)

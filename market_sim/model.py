@@ -13,6 +13,7 @@ from market_sim.agents import ArmAgent, PlatformAgent, ServerAgent
 from market_sim.books import Books, LedgerSink
 from market_sim.draws import Luck
 from market_sim.errors import InputError
+from market_sim.ledger import name_pulls
 from market_sim.market import COUNTS, LEDGER_ROW, NEEDS_SERVICE, NEVER, RUNNING, TOTALS, open_round, settle
 from market_sim.mechanisms import Mechanism
 from market_sim.population import Population, draw_population
@@ -118,9 +119,7 @@ class MarketModel(mesa.Model):
         try:
             struct.pack_into(f"{len(bids)}d", self._bids.data, 0, *bids)  # a third of NumPy's time
         except struct.error:
-            culprit = next(
-                arm for arm, bid in enumerate(bids) if not isinstance(bid, int | float | np.number)
-            )
+            culprit = next(arm for arm, bid in enumerate(bids) if not isinstance(bid, int | float | np.number))
             self.books.refuse_bid(culprit, bids[culprit])
         return self._bids
 
@@ -160,9 +159,9 @@ class MarketModel(mesa.Model):
         if self._ledger_chunks is None:
             raise InputError("This model keeps no ledger. Build it with ledger=True.")
         self.books.flush()
-        rows = pd.DataFrame(np.concatenate(self._ledger_chunks))
-        rows.insert(2, "cost", self.books.market.costs[rows["arm"]])
-        return rows.assign(arm=np.array(self.books.population.names, object)[rows["arm"]])
+        rows, population = np.concatenate(self._ledger_chunks), self.books.population
+        arms, costs = np.array(population.names, object)[rows["arm"]], self.books.market.costs[rows["arm"]]
+        return pd.DataFrame(name_pulls(rows, arms, costs, population.job_types))
 
 
 def _report(name: str, model: MarketModel) -> float:
@@ -187,9 +186,9 @@ def _with_flat_keys(scenario: Scenario, mechanism: Any, arm_class: Any, keys: di
     for key, value in keys.items():
         if key == "arms" and isinstance(value, int | np.integer):
             changes["arms.count"] = value
-        elif key in Arms.keys():
+        elif key in Arms.known_keys():
             changes[f"arms.{key}"] = value
-        elif key in chosen.keys():
+        elif key in chosen.known_keys():
             changes[f"mechanisms.0.{key}"] = value
         elif key.replace("_", "-") in Strategy.registry:
             strategies.append({"name": key.replace("_", "-"), "share": value})

@@ -23,9 +23,7 @@ def load_plugin(path: str | Path) -> types.ModuleType:
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         place = f"{path}, line {lines[-1]}" if lines else path
         raise InputError(f"{place}: the plug-in failed to load: {type(error).__name__}: {error}") from error
     return module

@@ -32,6 +32,7 @@ class Population:
     budget: float
     rounds: int | None
     names: list[str]
+    job_types: list[str]  # empty when there is only one
     job_shares: Floats
     means: Floats
     delays: Floats
@@ -56,7 +57,7 @@ class Population:
     def constant_bids(self) -> Floats:
         """The bids that never change, and the cost for any other arm."""
         bids = self.costs.copy()
-        for arm in np.flatnonzero(self.strategy_of):
+        for arm in np.flatnonzero(self.strategy_of).tolist():
             strategy = self.strategy(arm)
             if isinstance(strategy, ConstantStrategy):
                 bids[arm] = strategy.bid(float(self.costs[arm]))
@@ -168,6 +169,7 @@ def draw_population(scenario: Scenario, market: int = 0, roster: Roster | None =
         budget=scenario.budget or math.inf,
         rounds=scenario.rounds,
         names=roster.names,
+        job_types=roster.job_types,
         job_shares=shares / shares.sum(),
         means=means,
         delays=delays,

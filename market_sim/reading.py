@@ -137,8 +137,7 @@ def _number(text: str) -> float:
 def _find_header(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
     """The row that names most of the wanted columns, and else the first widest, with how well it does."""
     merits = [
-        (len({_fold(cell) for cell in row} & {*map(_fold, wanted)}), sum(cell != "" for cell in row))
-        for row in rows
+        (len({_fold(cell) for cell in row} & {*map(_fold, wanted)}), sum(cell != "" for cell in row)) for row in rows
     ]
     best = max(merits, default=(0, 0))
     first = [merit[0] if best[0] else merit for merit in merits].index(best[0] or best) if merits else 0
@@ -170,10 +169,7 @@ def _read_workbook(path: Path, wanted: Collection[str]) -> Sheet:
     sheets = pd.read_excel(
         io.BytesIO(_read_bytes(path)), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
     )
-    headers = {
-        name: _find_header(cells.head(_HEADER_SEARCH_ROWS).to_numpy(), wanted)
-        for name, cells in sheets.items()
-    }
+    headers = {name: _find_header(cells.head(_HEADER_SEARCH_ROWS).to_numpy(), wanted) for name, cells in sheets.items()}
     most = max(merit[0] for merit, _ in headers.values())
     name, *rivals = (name for name, (merit, _) in headers.items() if merit[0] == most)
     if rivals and most:

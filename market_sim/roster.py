@@ -100,9 +100,7 @@ def _require_columns(scenario: Scenario, sheet: Sheet, present: set[str]) -> Non
                 f'Name it with arms.columns = {{ {column} = "..." }}{remedy}.'
             )
     if "cost" in present and scenario.has_auction and "max_cost" not in scenario.model_fields_set:
-        raise SettingError(
-            "max_cost", f"must be given, as {sheet.place} gives costs. It is the most paid for a pull"
-        )
+        raise SettingError("max_cost", f"must be given, as {sheet.place} gives costs. It is the most paid for a pull")
 
 
 def _place_rows(
@@ -148,7 +146,7 @@ def _read_strategies(sheet: Sheet, heading: dict[str, str], rows: Ints) -> dict[
         try:
             rule = Strategy.named(names[row] or "truthful")
             if rule.name != "truthful":
-                strategies[arm] = rule(**{key: options[key] for key in options.keys() & rule.keys()})
+                strategies[arm] = rule(**{key: options[key] for key in options.keys() & rule.known_keys()})
         except SettingError as error:
             sheet.refuse(row, str(error))
     return strategies

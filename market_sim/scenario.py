@@ -85,7 +85,7 @@ class Arms(Settings):
     rewards: Literal["normal", "bernoulli"] = "normal"
     sd: Range | None = None
     table: Table | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field({})
     observations: Observations | None = None
 
     @property
@@ -132,7 +132,7 @@ class Assignment(Settings):
         if isinstance(options.get("name"), Strategy):
             options = {**_entry(options["name"]), **{key: options[key] for key in options if key != "name"}}
         if "name" in options:
-            known = Strategy.named(options["name"]).keys()
+            known = Strategy.named(options["name"]).known_keys()
             for key in options.keys() - {"name", *known}:
                 raise SettingError(key, f"unknown key. {suggest(key, [*known, 'share', 'arms'])}")
         return cls(strategy=Strategy.build(options), **who)
@@ -159,7 +159,7 @@ class Scenario(Settings):
         BeforeValidator(_as_list),
     ] = ()
     job_types: dict[str, Annotated[Number, Field(gt=0)]] = Field({}, max_length=limits.MAX_JOB_TYPES)
-    sweep: dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]] = {}
+    sweep: dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]] = Field({})
 
     _file: Path | None = PrivateAttr(None)
 
@@ -306,11 +306,13 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, int | float) else str(value)
 
 
-def as_scenario(scenario: "Scenario | Mapping[str, Any] | str | Path | None") -> Scenario:
+ScenarioLike = Scenario | Mapping[str, Any] | str | Path | None
+
+
+def as_scenario(scenario: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Scenario:
     """Accept a scenario, its keys, its file, or nothing for the default one."""
     if isinstance(scenario, Scenario):
-        return scenario
-    return Scenario.from_file(scenario) if isinstance(scenario, str | Path) else Scenario(**scenario or {})
-
-
-ScenarioLike = Scenario | Mapping[str, Any] | str | Path | None
+        return scenario.replace(changes) if changes else scenario
+    if isinstance(scenario, str | Path):
+        return Scenario.from_file(scenario, changes)
+    return Scenario(**_changed(dict(scenario or {}), changes or {}))

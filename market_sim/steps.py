@@ -60,9 +60,7 @@ class Award(NamedTuple):
 def new_award(arms: int) -> Award:
     # The ranking reads keys in whole vectors, and needs one absent arm at least.
     keys = np.full(arms // 8 * 8 + 8, np.iinfo(np.int64).min)
-    return Award(
-        np.zeros(arms, np.uint32), np.zeros(arms), np.zeros(arms), np.zeros(arms), keys, np.zeros(2, np.int64)
-    )
+    return Award(np.zeros(arms, np.uint32), np.zeros(arms), np.zeros(arms), np.zeros(arms), keys, np.zeros(2, np.int64))
 
 
 @kernel

@@ -46,7 +46,7 @@ class Settings(BaseModel):
     )
 
     def __init__(self, /, **settings: Any) -> None:
-        known = self.keys()
+        known = self.known_keys()
         for key in settings:
             if key not in known:
                 advice = suggest(key, known) if known else "There are no options here."
@@ -57,7 +57,7 @@ class Settings(BaseModel):
             raise _translate(error.errors()[0]) from None
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def known_keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
 

@@ -26,9 +26,7 @@ def yardstick_history(population: Population, scheduler: bool, luck: Luck) -> Fl
 def regrets(history: Floats, yardstick: Floats, rounds: int | None) -> Floats:
     """Expected reward lost by each checkpoint: at equal spending, or in equal rounds if rounds end the yardstick."""
     along = _ROUND if yardstick[-1, _ROUND] == rounds else _PAID
-    best = np.interp(
-        history[:, along], np.append(0, yardstick[:, along]), np.append(0, yardstick[:, _EXPECTED])
-    )
+    best = np.interp(history[:, along], np.append(0, yardstick[:, along]), np.append(0, yardstick[:, _EXPECTED]))
     best[-1] = yardstick[-1, _EXPECTED]
     return best - history[:, _EXPECTED]
 
@@ -41,6 +39,4 @@ def reward_bound(population: Population) -> float:
     variances = population.random_delays.variances if population.random_delays else None
     if len(population.job_shares) > 1:
         return typed_lp_bound(population.means, population.delays, population.job_shares, *terms, variances)
-    return lp_bound(
-        population.means[0], population.delays[0], *terms, None if variances is None else variances[0]
-    )
+    return lp_bound(population.means[0], population.delays[0], *terms, None if variances is None else variances[0])

@@ -40,9 +40,7 @@ def audit(
     `arms` limits the search for lies to those arms.
     """
     names = None if arms is None else as_names(arms)
-    with Job(
-        Audit, scenario, {"effort": at_least(1, effort=effort), "arms": names}, engine, jobs, **options
-    ) as job:
+    with Job(Audit, scenario, {"effort": at_least(1, effort=effort), "arms": names}, engine, jobs, **options) as job:
         return job.deliver(Audit(audit_tables(job, effort, names), job.about))
 
 
@@ -68,23 +66,17 @@ def deviate(
     with Job(Audit, scenario, {"effort": at_least(1, effort=effort)}, engine, jobs, **options) as job:
         owners, tasks = [], []
         for cell in auction_cells(job):
-            call = partial(
-                run_check.try_bids, engine, cell.population, cell.mechanism, cell.population.position(arm)
-            )
+            call = partial(run_check.try_bids, engine, cell.population, cell.mechanism, cell.population.position(arm))
             for replication in Replications.of(cell, effort).all:
                 owners.append(cell)
-                tasks.append(
-                    Task(partial(call, tried, replication), job.seconds(cell) * len(tried), len(tried))
-                )
+                tasks.append(Task(partial(call, tried, replication), job.seconds(cell) * len(tried), len(tried)))
         parts = zip(owners, job.map("deviations", tasks), strict=True)
         return job.study.table(
             [(cell, _deviations(part["trials"], Replications.of(cell, effort))) for cell, part in parts]
         )
 
 
-def audit_tables(
-    job: Job, effort: int, names: Sequence[str] | None, timed: bool = True
-) -> dict[str, pd.DataFrame]:
+def audit_tables(job: Job, effort: int, names: Sequence[str] | None, timed: bool = True) -> dict[str, pd.DataFrame]:
     cells = auction_cells(job)
     planned = [list(_tasks(job, cell, effort, names, timed)) for cell in cells]
     finished = iter(job.map("audit", [task for tasks in planned for task in tasks]))
@@ -93,9 +85,7 @@ def audit_tables(
         groups[cell.point, cell.mechanism.title].append((cell, [next(finished) for _ in tasks]))
     by_group = [_judge(job, group, effort) for group in groups.values()]
     tables = {name: pd.concat([own[name] for own in by_group], ignore_index=True) for name in by_group[0]}
-    return tables | {
-        "verdicts": tables["verdicts"].astype({"monotone": "boolean", "pays_critical_bid": "boolean"})
-    }
+    return tables | {"verdicts": tables["verdicts"].astype({"monotone": "boolean", "pays_critical_bid": "boolean"})}
 
 
 def _tasks(job: Job, cell: Cell, effort: int, names: Sequence[str] | None, timed: bool) -> Iterator[Task]:
@@ -105,9 +95,7 @@ def _tasks(job: Job, cell: Cell, effort: int, names: Sequence[str] | None, timed
     market = job.engine, population, cell.mechanism
     probing = min(len(arms), round_check.MOST_ARMS) * round_check.SECONDS_PER_ARM
     yield Task(partial(round_check.probe_rounds, *market, arms), 2 * seconds + probing, 2)
-    yield Task(
-        partial(tally_payments, *market, replications.search), 4 * seconds * len(replications.search), 2
-    )
+    yield Task(partial(tally_payments, *market, replications.search), 4 * seconds * len(replications.search), 2)
     runs = run_check.RUNS_PER_ARM * (0.6 if replications.exact else effort)
     together = max(_FEWEST_ARMS_IN_A_TASK, int(_SECONDS_IN_A_TASK / (runs * seconds)))
     for first in range(0, len(arms), together):
@@ -121,9 +109,7 @@ def _judge(job: Job, group: Sequence[tuple[Cell, list[Arrays]]], effort: int) ->
     parts = defaultdict(list)
     arms = sum(int((search["choices"]["pattern"] == 0).sum()) for _, done in group for search in done[2:])
     for cell, (probed, paid, *searches) in group:
-        trials, choices = (
-            np.concatenate([search[name] for search in searches]) for name in ("trials", "choices")
-        )
+        trials, choices = (np.concatenate([search[name] for search in searches]) for name in ("trials", "choices"))
         replications = Replications.of(cell, effort)
         scores = _score_choices(trials, choices, replications, cell.population.max_cost, arms)
         constant, timed = (scores[chosen] for chosen in (choices["pattern"] == 0, choices["pattern"] > 0))
@@ -139,9 +125,7 @@ def _judge(job: Job, group: Sequence[tuple[Cell, list[Arrays]]], effort: int) ->
     first, population = group[0][0], group[0][0].population
     spending = ([float(done[1][name]) for _, done in group] for name in ("most_spent", "all_pulls"))
     judged = [
-        verdicts.judge_rounds(
-            tables["rounds"], sum(int(done[0]["rounds"]) for _, done in group), population.max_cost
-        ),
+        verdicts.judge_rounds(tables["rounds"], sum(int(done[0]["rounds"]) for _, done in group), population.max_cost),
         verdicts.judge_gains(tables["gains"], all(Replications.of(cell, effort).exact for cell, _ in group)),
         verdicts.judge_payments(tables["payments"], population.max_cost),
         verdicts.judge_spending(*spending, population.budget, population.max_cost),  # type: ignore[call-arg, arg-type]
@@ -154,9 +138,7 @@ def _deviations(trials: Any, replications: Replications) -> pd.DataFrame:
     return table.assign(held_out=table["replication"] >= replications.holdout.start)
 
 
-def _score_choices(
-    trials: Any, choices: Any, replications: Replications, max_cost: float, arms: int
-) -> pd.DataFrame:
+def _score_choices(trials: Any, choices: Any, replications: Replications, max_cost: float, arms: int) -> pd.DataFrame:
     """Each chosen lie's gain on the held-out replications, with bounds that hold jointly over `arms` arms."""
     scored = pd.DataFrame(trials[trials["replication"] >= replications.holdout.start])
     by_choice, rows = scored.groupby(["arm", "pattern", "bid"]).indices, []

@@ -102,9 +102,7 @@ def _best_joint_bids(players: Responder, search: range, start: Bids) -> tuple[fl
     def joint_payoff(bids: Bids) -> float:
         return float(np.mean([players.play(replication, bids).payoffs[ring].sum() for replication in search]))
 
-    marked_up = [
-        {arm: min(honest[arm] * markup, population.max_cost) for arm in ring} for markup in _JOINT_MARKUPS
-    ]
+    marked_up = [{arm: min(honest[arm] * markup, population.max_cost) for arm in ring} for markup in _JOINT_MARKUPS]
     bids = dict(max([honest, start, *marked_up], key=joint_payoff))
     for _ in range(_PASSES):
         before = dict(bids)
@@ -137,10 +135,8 @@ def _promising_rings(players: Responder, size: int) -> list[dict[int, float]]:
         honest, *plays = players.try_bids(0, {arm: cost}, arm, bids)
         for bid, play in zip(bids[1:], plays, strict=True):
             effects = play.payoffs - honest.payoffs
-            helped = np.argsort(-effects, kind="stable")[: 4 * size]
-            lies.append(
-                (arm, bid, effects[arm], dict(zip(helped.tolist(), effects[helped].tolist(), strict=True)))
-            )
+            most = np.argsort(-effects, kind="stable")[: 4 * size]
+            lies.append((arm, bid, effects[arm], dict(zip(most.tolist(), effects[most].tolist(), strict=True))))
             if effects[arm] > own_gain[arm]:
                 own_gain[arm], own_bid[arm] = effects[arm], bid
     best_alone = np.argsort(-own_gain, kind="stable")[:size].tolist()

@@ -32,6 +32,4 @@ def compare(
         summary = summary.join(holds).reset_index()
         oracles = [mechanism.title for mechanism in job.study.scenario.mechanisms if mechanism.oracle]
         summary["oracle"] = summary["mechanism"].isin(oracles)
-        return job.deliver(
-            Comparison({"summary": summary, "equilibria": equilibria, "verdicts": verdicts}, job.about)
-        )
+        return job.deliver(Comparison({"summary": summary, "equilibria": equilibria, "verdicts": verdicts}, job.about))

@@ -103,12 +103,10 @@ def _iterate(
 ) -> tuple[dict[int, float], list[tuple[float, ...]], int, bool]:
     def standing() -> tuple[float, float]:
         plays = [players.play(replication, profile) for replication in search]
-        return float(np.mean([play.reward for play in plays])), float(
-            np.mean([play.payoffs.sum() for play in plays])
-        )
+        return float(np.mean([play.reward for play in plays])), float(np.mean([play.payoffs.sum() for play in plays]))
 
     profile = dict(honest)
-    path = [(0, 0, 0, honest[0], honest[0], 0.0, *standing())]
+    path: list[tuple[float, ...]] = [(0, 0, 0, honest[0], honest[0], 0.0, *standing())]
     unchallenged = 0  # responses in a row that changed nothing; once all arms have had one, none would
     for number in range(1, max_passes + 1):
         for arm in honest:

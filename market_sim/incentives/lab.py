@@ -1,7 +1,7 @@
 """Reruns of one market under one mechanism, with some bids changed and the same luck."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from market_sim.books import LedgerSink, Run
@@ -55,7 +55,7 @@ class Lab:
             return self._unchanged[replication]
         run = self.start(replication, bids)
         # A lie that leaves nobody to hire ends the market, not the analysis.
-        with suppress(EndlessRun) if changed else suppress():
+        with suppress(EndlessRun) if changed else nullcontext():
             if switch is not None:
                 run.advance(switch[0])
                 for arm, bid in switch[1].items():
@@ -103,9 +103,7 @@ def auction_cells(job: Job) -> list[Cell]:
     cells = [cell for cell in job.study.cells if not cell.mechanism.scheduler]
     skipped = [mechanism.title for mechanism in job.study.scenario.mechanisms if mechanism.scheduler]
     if not cells:
-        raise InputError(
-            f"No lie can matter under {', '.join(skipped)}: schedulers read no bid. Add an auction."
-        )
+        raise InputError(f"No lie can matter under {', '.join(skipped)}: schedulers read no bid. Add an auction.")
     note = f"Left out, as schedulers read no bid and pay nothing: {', '.join(skipped)}."
     if skipped and note not in job.about["notes"]:
         job.about["notes"].append(note)

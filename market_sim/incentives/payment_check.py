@@ -35,9 +35,7 @@ class PaymentTally:
         np.maximum.at(self.highest, arms, payments)
 
 
-def tally_payments(
-    engine: Engine, population: Population, mechanism: Mechanism, replications: range
-) -> Arrays:
+def tally_payments(engine: Engine, population: Population, mechanism: Mechanism, replications: range) -> Arrays:
     """Over runs of the scenario as it is, and with every arm honest, so that each arm's honesty is tested."""
     tally = PaymentTally(population)
     variants = {id(variant): variant for variant in (population, population.truthful())}

@@ -32,9 +32,7 @@ class Responder:
         return self._plays[replication]
 
     def try_bids(self, replication: int, profile: Bids, arm: int, bids: Sequence[float]) -> list[Play]:
-        others = iter(
-            self._play_all(replication, [{**profile, arm: bid} for bid in bids if bid != profile[arm]])
-        )
+        others = iter(self._play_all(replication, [{**profile, arm: bid} for bid in bids if bid != profile[arm]]))
         return [self.play(replication, profile) if bid == profile[arm] else next(others) for bid in bids]
 
     def respond(
@@ -66,10 +64,7 @@ def responder(
 
         def play_all(replication: int, profiles: Sequence[Bids]) -> list[Play]:
             shares = range(1, min(cores, len(profiles)))
-            lent = [
-                pool.submit(*stoppable(play_some, labs[at], replication, profiles[at::cores]))
-                for at in shares
-            ]
+            lent = [pool.submit(*stoppable(play_some, labs[at], replication, profiles[at::cores])) for at in shares]
             done = [play_some(labs[0], replication, profiles[::cores]), *(future.result() for future in lent)]
             return [done[at % cores][at // cores] for at in range(len(profiles))]
 

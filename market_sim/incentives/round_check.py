@@ -114,7 +114,8 @@ def probe_rounds(engine: Engine, population: Population, mechanism: Mechanism, a
     """Try other bids for each available arm, winner or not, in a sample of one run's rounds."""
     lab = Lab(engine, population, mechanism)
     rounds, run = lab.play(0, {}).rounds, lab.start(0, {})
-    stride, probes = math.ceil(len(arms) / MOST_ARMS), []
+    stride = math.ceil(len(arms) / MOST_ARMS)
+    probes: list[tuple[float, ...]] = []
     for number, round in enumerate(sample_rounds(rounds)):
         run.advance(round - 1)
         replay = _Replay(run)

@@ -77,9 +77,7 @@ def search_deviations(
         tolerance = lab.allowance(trials.honest(arm, 0).rounds)
         refinements = 8 if replications.exact else 4
         score = partial(trials.payoffs, arm, 0)
-        constant, _ = best_bid(
-            score, replications.search, cost, first_bids(cost, max_cost), refinements, tolerance
-        )
+        constant, _ = best_bid(score, replications.search, cost, first_bids(cost, max_cost), refinements, tolerance)
         choices.append((arm, 0, 0, constant))
         inflated = [max(constant, cost), *np.geomspace(cost, max_cost, _TIMED_BIDS + 1).tolist()[1:]]
         for pattern in (1, 2) if timed else ():

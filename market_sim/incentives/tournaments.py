@@ -41,7 +41,7 @@ def tournament(
     effort: int = 1,
     **options: Unpack[JobOptions],
 ) -> Tournament:
-    """Play every mix of the strategies, in shares of 1 / `steps`, on 2 × `effort` replications.
+    """Play every mix of the strategies, in shares of 1 / `steps`, on 4 × `effort` replications.
 
     The arms take turns at each strategy, so that a strategy's payoff does not depend on who drew it.
     """
@@ -56,9 +56,7 @@ def tournament(
         owners, tasks = [], []
         for cell in auction_cells(job):
             everyone = cell.population.with_strategies(dict.fromkeys(range(len(cell.population)), rules[-1]))
-            for replication, first in itertools.product(
-                range(2 * effort), range(0, len(mixes), _MIXES_IN_A_TASK)
-            ):
+            for replication, first in itertools.product(range(4 * effort), range(0, len(mixes), _MIXES_IN_A_TASK)):
                 numbers = np.arange(first, min(first + _MIXES_IN_A_TASK, len(mixes)))
                 market = engine, cell.population, cell.mechanism
                 call = partial(_play_mixes, *market, rules, numbers, mixes[numbers], replication)
@@ -72,9 +70,7 @@ def tournament(
 def _titles(rules: Sequence[Strategy]) -> list[str]:
     names = [rule.name for rule in rules]
     titles = [
-        rule.name
-        if names.count(rule.name) == 1
-        else f"{rule.name} {' '.join(map(str, rule.options().values()))}"
+        rule.name if names.count(rule.name) == 1 else f"{rule.name} {' '.join(map(str, rule.options().values()))}"
         for rule in rules
     ]
     if len(set(titles)) < max(len(titles), 2):
@@ -110,11 +106,10 @@ def _play_mixes(
     return {"payoffs": pd.DataFrame(rows, columns=columns).to_records(index=False)}
 
 
-def _tables(
-    job: Job, played: Sequence[tuple[Cell, Arrays]], mixes: Ints, titles: list[str]
-) -> dict[str, Any]:
+def _tables(job: Job, played: Sequence[tuple[Cell, Arrays]], mixes: Ints, titles: list[str]) -> dict[str, Any]:
     shares = np.stack([(mixes == rule).mean(axis=1) for rule in range(len(titles))], axis=1)
-    payoffs, groups = [], {}
+    payoffs = []
+    groups: dict[tuple[int, str], tuple[Cell, list[pd.DataFrame]]] = {}
     for cell, part in played:
         rows = pd.DataFrame(part["payoffs"])
         groups.setdefault((cell.point, cell.mechanism.title), (cell, []))[1].append(rows)

@@ -52,7 +52,7 @@ def judge_rounds(probes: pd.DataFrame, played: int, max_cost: float) -> Verdict:
             f"Not monotone: in round {row['round']:,}, {row['arm']} wins at {number(row['bid'])} and loses lower."
         )
     if mispaid.any():
-        row = probes.loc[mispaid.idxmax()]
+        row = probes.loc[(probes["bid"] - probes["cost"]).abs()[mispaid].idxmin()]
         faults.append(
             f"Not the critical bid: in round {row['round']:,}, {row['arm']} would be paid {number(row['payment'])} "
             f"and could win at {number(row['critical_bid'])}."
@@ -68,9 +68,7 @@ def judge_gains(gains: pd.DataFrame, exact: bool) -> Verdict:
     basis = "Nothing is random, so this is for the one sequence." if exact else "Bounds hold jointly at 99%."
     if liars.empty:
         worst = float(gains["gain_high"].max())
-        bound = (
-            f"the best bids found gain at most {number(worst)}" if worst > 0 else "no bid tried beat the cost"
-        )
+        bound = f"the best bids found gain at most {number(worst)}" if worst > 0 else "no bid tried beat the cost"
         evidence = f"No profitable deviation found for {counted(len(gains), 'arm')}: {bound}."
     else:
         row = liars.loc[liars["gain"].idxmax()]
@@ -97,9 +95,7 @@ def judge_payments(payments: pd.DataFrame, max_cost: float) -> Verdict:
 
 
 def judge_spending(spent: Sequence[float], pulls: Sequence[float], budget: float, max_cost: float) -> Verdict:
-    holds = all(
-        total <= budget + ROUNDING * max_cost * count for total, count in zip(spent, pulls, strict=True)
-    )
+    holds = all(total <= budget + ROUNDING * max_cost * count for total, count in zip(spent, pulls, strict=True))
     limit = "There is no budget" if math.isinf(budget) else f"The budget is {budget:,.10g}"
     evidence = f"{limit}; the most that a run spent is {max(spent):,.8g}."
     return _verdict("within_budget", holds, max(max(spent) - budget, 0), len(spent), evidence)

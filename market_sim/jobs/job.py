@@ -58,9 +58,7 @@ class Job:
         **options: Unpack[JobOptions],
     ) -> None:
         for key in options.keys() - JobOptions.__annotations__.keys():
-            raise TypeError(
-                f"Unknown keyword {key!r}. {suggest(key, [*JobOptions.__annotations__, *settings])}"
-            )
+            raise TypeError(f"Unknown keyword {key!r}. {suggest(key, [*JobOptions.__annotations__, *settings])}")
         if engine not in ("compiled", "mesa"):
             raise InputError(f"engine should be 'compiled' or 'mesa', not {engine!r}.")
         if options.get("format", "csv") not in ("parquet", "csv"):
@@ -188,7 +186,5 @@ def _cluster(address: str) -> Iterator[Executor]:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
         if not client.nthreads():
-            logging.getLogger("market_sim").warning(
-                f"Waiting for workers to join the scheduler at {address}."
-            )
+            logging.getLogger("market_sim").warning(f"Waiting for workers to join the scheduler at {address}.")
         yield client.get_executor(pure=False)

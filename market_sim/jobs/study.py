@@ -48,9 +48,7 @@ class Study:
             raise InputError(f"{scenario.file}: {error}" if scenario.file else str(error)) from None
         self.cells = [cell for market in self.markets for cell in market]
         # The runs table has a `rounds` of its own: those that were played.
-        self._points = pd.DataFrame(self._swept, range(len(self._swept))).rename(
-            columns={"rounds": "max_rounds"}
-        )
+        self._points = pd.DataFrame(self._swept, range(len(self._swept))).rename(columns={"rounds": "max_rounds"})
 
     def _draw(self) -> None:
         points, rows = [], 0
@@ -63,9 +61,7 @@ class Study:
             runs = scenario.markets * scenario.replications * len(scenario.mechanisms)
             rows += runs * len(self._rosters[key].names)
             if rows > limits.MAX_ARM_ROWS:
-                raise SettingError(
-                    "", f"runs × arms is past the limit of {limits.MAX_ARM_ROWS:,}. Split the job"
-                )
+                raise SettingError("", f"runs × arms is past the limit of {limits.MAX_ARM_ROWS:,}. Split the job")
         for key in self.scenario.sweep:
             if key.removeprefix("arms.") in points[0][1].columns:
                 raise SettingError(f"sweep.{key}", "would change nothing, as the data give this column")
@@ -94,9 +90,7 @@ class Study:
         for name in parts[0][1]:
             if name == "arm":
                 arms = [(cell.population, np.asarray(columns["arm"], int)) for cell, columns in parts]
-                table["arm"] = pd.Series(
-                    [own.names[arm] for own, positions in arms for arm in positions], dtype=str
-                )
+                table["arm"] = pd.Series([own.names[arm] for own, positions in arms for arm in positions], dtype=str)
                 table["cost"] = np.concatenate([own.costs[positions] for own, positions in arms])
             else:
                 table[name] = pd.concat([columns[name] for _, columns in parts], ignore_index=True)

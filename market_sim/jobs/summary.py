@@ -23,19 +23,14 @@ def describe(scenario: Scenario, population: Population, counts_replications: bo
         "seed": f"seed {scenario.seed}",
     }
     swept = f" Swept: {', '.join(scenario.sweep)}." if scenario.sweep else ""
-    return (
-        ", ".join(str(fact) for key, fact in facts.items() if fact and key not in scenario.sweep)
-        + "."
-        + swept
-    )
+    return ", ".join(str(fact) for key, fact in facts.items() if fact and key not in scenario.sweep) + "." + swept
 
 
 def assumptions(scenario: Scenario, roster: Roster, population: Population) -> list[str]:
     arms, notes = scenario.arms, []
     ranges = {
         "mean": arms.mean,
-        "cost": scenario.has_auction
-        and (arms.cost or tuple(end * scenario.max_cost for end in DEFAULT_RANGE)),
+        "cost": scenario.has_auction and (arms.cost or tuple(end * scenario.max_cost for end in DEFAULT_RANGE)),
         "delay": arms.delay,
         "sd": arms.sd,
     }
@@ -58,9 +53,7 @@ def assumptions(scenario: Scenario, roster: Roster, population: Population) -> l
     if population.random_delays:
         notes.append(f"Delays are random ({arms.delay_distribution}); the platform knows only their means.")
     if roster.job_types:
-        shares = (
-            f"{name} {share:.0%}" for name, share in zip(roster.job_types, population.job_shares, strict=True)
-        )
+        shares = (f"{name} {share:.0%}" for name, share in zip(roster.job_types, population.job_shares, strict=True))
         notes.append(f"Each round draws a job type: {', '.join(shares)}.")
     if scenario.has_auction and not any(".share" in key for key in scenario.sweep):
         notes.append(_bidding(population))

@@ -89,9 +89,7 @@ def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _gather(
-    pool: Executor, tasks: dict[int, Task], as_call: Callable[[Task], Call]
-) -> Iterator[tuple[int, Arrays]]:
+def _gather(pool: Executor, tasks: dict[int, Task], as_call: Callable[[Task], Call]) -> Iterator[tuple[int, Arrays]]:
     waiting, pending = list(reversed(tasks)), dict[Future[Arrays], int]()
     try:
         while waiting or pending:

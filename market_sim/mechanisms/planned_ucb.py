@@ -18,8 +18,8 @@ class PlannedUcb(Planned):
 
     oracle = False
 
-    exploration: float = Field(0.5, ge=0, description="c in avg + sqrt(c ln t / n)")
-    growth: float = Field(1.4, ge=1.05, le=100, description="the ratio of one replanning round to the last")
+    exploration: float = Field(0.2, ge=0, description="c in avg + sqrt(c ln t / n)")
+    growth: float = Field(1.25, ge=1.05, le=100, description="the ratio of one replanning round to the last")
 
     def start(self, setting: Setting) -> State:
         return super().start(setting)._replace(exploration=self.exploration)
@@ -31,9 +31,7 @@ class PlannedUcb(Planned):
         if view.pulls.all():
             bounds = upper_bounds(view, self.exploration, np.empty(len(view.pulls)))
             # A plan that is soon replaced is worth less work.
-            adopt_plan(
-                view, state, bounds, self.effort * min((due - view.round) / _ROUNDS_WORTH_FULL_EFFORT, 1)
-            )
+            adopt_plan(view, state, bounds, self.effort * min((due - view.round) / _ROUNDS_WORTH_FULL_EFFORT, 1))
         return due
 
     @staticmethod

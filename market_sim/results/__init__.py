@@ -3,6 +3,17 @@
 from market_sim.results.audit import Audit
 from market_sim.results.base import Tables, load
 from market_sim.results.runs import Results
+from market_sim.results.schedules import Schedules
 from market_sim.results.strategic import Collusion, Comparison, Outcome, Tournament
 
-__all__ = ["Audit", "Collusion", "Comparison", "Outcome", "Results", "Tables", "Tournament", "load"]
+__all__ = [
+    "Audit",
+    "Collusion",
+    "Comparison",
+    "Outcome",
+    "Results",
+    "Schedules",
+    "Tables",
+    "Tournament",
+    "load",
+]

@@ -67,9 +67,7 @@ def _gainers(gains: pd.DataFrame) -> Iterator[Section]:
     if (top["gain_low"] < top["gain"]).any():
         shown["gain, at least"] = top["gain_low"].map(number)
     shown["platform's reward"] = top["reward_change"].map(lambda change: number(change, "+"))
-    yield Section(
-        text="Who gains most, lying alone, and what that does to the platform:", table=pd.DataFrame(shown)
-    )
+    yield Section(text="Who gains most, lying alone, and what that does to the platform:", table=pd.DataFrame(shown))
 
 
 def _timed(timed: pd.DataFrame) -> str:

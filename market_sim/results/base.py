@@ -116,9 +116,7 @@ def load(folder: str | Path) -> Any:
     """Read what a command or `save` wrote. A ledger is read when it is first used."""
     manifest = read_manifest(Path(folder))
     if manifest.get("kind") not in Tables.kinds:
-        raise InputError(
-            f"{folder}: results of kind {manifest.get('kind')!r} are unknown. Upgrade market-sim."
-        )
+        raise InputError(f"{folder}: results of kind {manifest.get('kind')!r} are unknown. Upgrade market-sim.")
     saved = _saved_tables(Path(folder), manifest)
     tables = {name: read if name == "ledger" else next(iter(read())) for name, read in saved.items()}
     about = {key: value for key, value in manifest.items() if key not in ("kind", "tables", "files")}

@@ -17,10 +17,7 @@ _TEXT_TYPES = ("str", "category")
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
-    return {
-        name: "str" if kind in ("object", "string") else kind
-        for name, kind in table.dtypes.astype(str).items()
-    }
+    return {name: "str" if kind in ("object", "string") else kind for name, kind in table.dtypes.astype(str).items()}
 
 
 def write_table(chunks: Iterable[pd.DataFrame], path: Path, format: Format) -> dict[str, str]:

@@ -65,9 +65,7 @@ class Folder:
             held = f"other files, such as {min(names)!r}"
         else:
             return
-        raise InputError(
-            f"{self.path} holds {held}. Choose another folder, or add --overwrite (overwrite=True)."
-        )
+        raise InputError(f"{self.path} holds {held}. Choose another folder, or add --overwrite (overwrite=True).")
 
     def release(self) -> None:
         """Give up the claim, unless there is finished work to resume from."""

@@ -66,9 +66,7 @@ class Results(Tables):
         for _, rows in self.history.groupby("run", sort=False):
             paid = np.append(0, rows["paid"])
             if paid[-1] > 0:
-                curve = {
-                    name: np.interp(shares * paid[-1], paid, np.append(0, rows[name])) for name in totals
-                }
+                curve = {name: np.interp(shares * paid[-1], paid, np.append(0, rows[name])) for name in totals}
                 curves.append(pd.DataFrame({**rows.iloc[0][labels], "share_spent": shares, **curve}))
         if not curves:
             raise InputError("Nothing was paid in these runs. Use history, which is by round.")
@@ -92,9 +90,7 @@ class Results(Tables):
             unit = "markets" if self.runs["market"].nunique() > 1 else "replications"
             sentences.append(f"Intervals are 95%, over {unit}; differences are paired on the same luck.")
         else:
-            sentences.append(
-                "This is one run of each. Raise markets or replications to see how much is luck."
-            )
+            sentences.append("This is one run of each. Raise markets or replications to see how much is luck.")
         return " ".join(sentences)
 
 

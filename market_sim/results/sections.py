@@ -79,7 +79,9 @@ def as_html(sections: Iterable[Section]) -> str:
         parts += [f"<p>{html.escape(line)}</p>" for line in section.text.splitlines()]
         if section.table is not None:
             with pd.option_context("display.max_colwidth", None):
-                table = section.table.astype(str).rename(columns=lambda name: str(name).replace("\n", " "))
+                table = section.table.astype(str).rename(
+                    columns=lambda name: str(name).replace("-\n", "").replace("\n", " ")
+                )
                 parts.append(table.to_html(index=False, border=0, justify="left"))
     # The classes keep a notebook's MathJax away from names with dollar signs.
     return '<div class="tex2jax_ignore mathjax_ignore">{}</div>'.format("\n".join(parts))

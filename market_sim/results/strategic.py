@@ -14,8 +14,8 @@ _MOST_RINGS_SHOWN = 12
 def _rewards(rows: pd.DataFrame) -> dict[str, pd.Series]:
     change = rows["reward_equilibrium"] / rows["reward_truthful"] - 1
     return {
-        "reward,\ntruthful bids": rows["reward_truthful"].map(number),
-        "reward at\nequilibrium": rows["reward_equilibrium"].map(number),
+        "reward,\ntruthful": rows["reward_truthful"].map(number),
+        "reward,\nequilibrium": rows["reward_equilibrium"].map(number),
         "change": change.map(lambda share: percent(share, "+")),
     }
 
@@ -48,8 +48,8 @@ class Outcome(Tables):
             shown = {
                 **_rewards(mean),
                 "arms' payoff,\ntruthful": mean["payoff_truthful"].map(number),
-                "arms' payoff at\nequilibrium": mean["payoff_equilibrium"].map(number),
-                "exploitability": mean["exploitability"].map(number),
+                "arms' payoff,\nequilibrium": mean["payoff_equilibrium"].map(number),
+                "exploit-\nability": mean["exploitability"].map(number),
                 "passes": mean["passes"].map(number),
                 "converged": converged,
             }
@@ -72,12 +72,8 @@ class Comparison(Tables):
 
     def findings(self) -> Iterator[Section]:
         for setting, rows in self.by_setting(self.summary):
-            answers = {
-                name.replace("_", "\n"): rows[name].map({True: "yes", False: "NO"}) for name in QUESTIONS
-            }
-            yield Section(
-                setting, table=pd.DataFrame({"mechanism": rows["mechanism"], **_rewards(rows), **answers})
-            )
+            answers = {name.replace("_", "\n"): rows[name].map({True: "yes", False: "NO"}) for name in QUESTIONS}
+            yield Section(setting, table=pd.DataFrame({"mechanism": rows["mechanism"], **_rewards(rows), **answers}))
             usable = rows[~rows["oracle"]]
             if len(usable) > 1:
                 best = usable.loc[usable["reward_equilibrium"].idxmax(), "mechanism"]

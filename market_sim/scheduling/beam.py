@@ -185,9 +185,7 @@ def _expand(
                 cooldowns[count, arm] = max(before[state, arm] - 1, 0)
             for place in range(taken):
                 cooldowns[count, pulls[count, place]] = delays[pulls[count, place]] - 1
-            foreseen = _foreseen_loss(
-                cooldowns[count], urgent_losses, last_rounds, now, winners, booked, skips
-            )
+            foreseen = _foreseen_loss(cooldowns[count], urgent_losses, last_rounds, now, winners, booked, skips)
             table[bucket] = count
             losses[count], scores[count] = loss, loss + FORESIGHT * foreseen
             parents[count], hashes[count] = parent, key

@@ -12,9 +12,7 @@ MAX_ARMS = 100_000
 MAX_DELAY = 1_000_000
 
 
-def checked_array(
-    name: str, values: ArrayLike, low: float, high: float = math.inf, dimensions: int = 1
-) -> np.ndarray:
+def checked_array(name: str, values: ArrayLike, low: float, high: float = math.inf, dimensions: int = 1) -> np.ndarray:
     """Return finite floats from low to high, whose last axis runs over arms."""
     try:
         array = np.asarray(values, dtype=np.float64)

@@ -27,9 +27,7 @@ def greedy_cycle(delays: np.ndarray, winners: int, max_slots: int = MAX_SLOTS) -
     return np.roll(run[-period:], len(run), axis=0)
 
 
-def greedy_until_repeat(
-    delays: np.ndarray, winners: int, max_slots: int = MAX_SLOTS
-) -> tuple[np.ndarray, int | None]:
+def greedy_until_repeat(delays: np.ndarray, winners: int, max_slots: int = MAX_SLOTS) -> tuple[np.ndarray, int | None]:
     """Return a run from round 1 that ends inside greedy's cycle, and the period; None if it is too long."""
     longest = max_slots // winners
     rounds = min(1024, longest)

@@ -12,9 +12,7 @@ from market_sim.scheduling.greedy import greedy_until_repeat
 from market_sim.scheduling.problem import Problem
 
 
-def greedy_lower_bound(
-    means: ArrayLike, delays: ArrayLike, rounds: int | None = None, winners: int = 1
-) -> float:
+def greedy_lower_bound(means: ArrayLike, delays: ArrayLike, rounds: int | None = None, winners: int = 1) -> float:
     """Return the least that greedy earns in `rounds` rounds, or per round if that is None.
 
     With K winners, arm i takes at least 1 / (K·D_i) of the places that better arms leave. That holds at

@@ -38,9 +38,7 @@ class Graph(NamedTuple):
         return slots
 
 
-def state_graph(
-    means: np.ndarray, delays: np.ndarray, winners: int, max_edges: int, deadline: float
-) -> Graph | None:
+def state_graph(means: np.ndarray, delays: np.ndarray, winners: int, max_edges: int, deadline: float) -> Graph | None:
     """Return the states reachable with all arms free at first, or None at either limit."""
     if len(delays) > MAX_STATE_ARMS or (state_codes := math.prod(delays.tolist())) >= 2**62:
         return None
@@ -61,9 +59,7 @@ def state_graph(
         if done < 0 or time.monotonic() > deadline:
             return None
     edges = graph.starts[done]
-    return Graph(
-        graph.starts[: done + 1], graph.targets[:edges], graph.choices[:edges], graph.rewards[:edges]
-    )
+    return Graph(graph.starts[: done + 1], graph.targets[:edges], graph.choices[:edges], graph.rewards[:edges])
 
 
 @njit(cache=True, nogil=True)

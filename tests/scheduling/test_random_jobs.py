@@ -25,14 +25,12 @@ def best_expected_reward(means, short, long, shares, rounds):
         def pull(job, arm):
             outcomes = (SHORT_CHANCE, short[job, arm]), (1 - SHORT_CHANCE, long[job, arm])
             return means[job, arm] + sum(
-                chance * value(left - 1, (*aged[:arm], delay - 1, *aged[arm + 1 :]))
-                for chance, delay in outcomes
+                chance * value(left - 1, (*aged[:arm], delay - 1, *aged[arm + 1 :])) for chance, delay in outcomes
             )
 
         free = [arm for arm, cooldown in enumerate(cooldowns) if cooldown == 0]
         return sum(
-            share * max([value(left - 1, aged), *(pull(job, arm) for arm in free)])
-            for job, share in enumerate(shares)
+            share * max([value(left - 1, aged), *(pull(job, arm) for arm in free)]) for job, share in enumerate(shares)
         )
 
     return value(rounds, (0,) * means.shape[1])

@@ -47,9 +47,7 @@ def brute_force_total(means, delays, winners, rounds):
     def value(left, cooldowns):
         if left == 0:
             return 0
-        return max(
-            reward + value(left - 1, then) for reward, then in moves(cooldowns, means, delays, winners)
-        )
+        return max(reward + value(left - 1, then) for reward, then in moves(cooldowns, means, delays, winners))
 
     return value(rounds, (0,) * len(means))
 
@@ -199,9 +197,7 @@ def test_finite_solver_at_a_limit(rounds, time_limit):
     assert not best.optimal
     assert best.total == pytest.approx(checked_total(best.slots(), means, delays))
     greedy = sum(reward for _, reward in itertools.islice(greedy_rewards(means, delays, 1), rounds))
-    assert (
-        greedy - SLACK <= best.total < best.upper_bound <= scheduling.lp_bound(means, delays, rounds) + SLACK
-    )
+    assert greedy - SLACK <= best.total < best.upper_bound <= scheduling.lp_bound(means, delays, rounds) + SLACK
 
 
 def test_the_milp_solves_in_a_child_process(monkeypatch):

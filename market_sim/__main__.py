@@ -1,0 +1,3 @@
+from market_sim.cli import main
+
+main()

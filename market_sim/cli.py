@@ -1,0 +1,284 @@
+"""The `market-sim` command. It imports little until it must, so that --help is quick."""
+
+import functools
+import inspect
+import logging
+import os
+import sys
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+import market_sim as ms
+from market_sim.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+Engine = Literal["compiled", "mesa"]
+Format = Literal["parquet", "csv"]
+Paper = Literal["aucb", "blocking"]
+
+ScenarioFile = Annotated[Path | None, Argument(help="A TOML file. Without one, the AUCB paper's default market.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a key, as in budget=1e5 or arms.count=10. Repeatable."),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE", help="Load your own mechanisms or strategies. Repeatable."),
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Save the tables and a report here, and resume from here.")]
+TableFormat = Annotated[Format, Option(help="Of the saved tables.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Allow --out to be a folder that holds other work.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="The cores to use; by default, all.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")]
+EngineName = Annotated[Engine, Option(help="Both give the same results; mesa also runs ordinary Python.")]
+Effort = Annotated[int, Option(metavar="N", help="Multiplies the replications, to narrow the bounds.")]
+Passes = Annotated[int, Option(metavar="N", help="Stop after so many passes over the arms.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(ms.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Who gains by lying in a market that learns whom to hire, and what that costs the platform."""
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (InputError, OSError) as error:
+        from market_sim.results.sections import printable
+
+        advice = "" if isinstance(error, InputError) else "\nWith --out, the same command resumes."
+        print(f"error: {printable(str(error))}{advice}", file=sys.stderr)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    except KeyboardInterrupt:
+        print("Stopped. With --out, the same command resumes.", file=sys.stderr, flush=True)
+        os._exit(130)  # without waiting for a thread that is compiling
+
+
+def _parse_changes(changes: list[str] | None) -> dict[str, Any]:
+    parsed: dict[str, Any] = {}
+    for change in changes or ():
+        key, equals, text = (part.strip() for part in change.partition("="))
+        if not equals or not key:
+            raise InputError(f"--set {change}: should be KEY=VALUE, as in --set budget=1e5.")
+        parsed[key] = _parse_value(text, is_list=key in ("mechanisms", "strategies") or key.startswith("sweep."))
+    return parsed
+
+
+def _parse_value(text: str, is_list: bool = False) -> Any:
+    """A TOML value, less the quotes and brackets that a shell makes awkward."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if is_list or text.startswith("["):
+            return [_parse_value(item.strip()) for item in text.strip("[]").split(",")]
+        return None if text.lower() == "none" else text
+
+
+def _scenario(file: Path | None, changes: list[str] | None, plugins: list[Path] | None) -> "ms.Scenario":
+    from market_sim.scenario import as_scenario
+
+    for plugin in plugins or ():
+        ms.load_plugin(plugin)
+    return as_scenario(file, _parse_changes(changes))
+
+
+def _announce(result: object, out: Path | None) -> None:
+    print(result)
+    if out is not None:
+        print(f"Saved in {out}. Open {out / 'report.html'}.", file=sys.stderr)
+
+
+def _analysis(command: Callable[..., Any]) -> None:
+    """Register `command(scenario, job, ...)`, with the options that every analysis shares."""
+
+    def shared(
+        scenario: ScenarioFile = None,
+        changes: Changes = None,
+        out: Out = None,
+        format: TableFormat = "parquet",
+        overwrite: Overwrite = False,
+        jobs: Jobs = None,
+        scheduler: Scheduler = None,
+        plugins: Plugins = None,
+        **own: Any,
+    ) -> None:
+        with _plain_failures():
+            job = {
+                "jobs": jobs,
+                "scheduler": scheduler,
+                "out": out,
+                "format": format,
+                "overwrite": overwrite,
+            }
+            report = {"report": ms.write_report} if out else {}
+            _announce(command(_scenario(scenario, changes, plugins), job | report, **own), out)
+
+    scenario, *options, _ = inspect.signature(shared).parameters.values()
+    own = list(inspect.signature(command).parameters.values())[2:]
+    signature = inspect.Signature([scenario, *own, *options])
+    functools.update_wrapper(shared, command, assigned=("__name__", "__doc__"))
+    shared.__signature__ = signature  # type: ignore[attr-defined]
+    shared.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+    del shared.__wrapped__  # type: ignore[attr-defined]
+    app.command()(shared)
+
+
+@_analysis
+def run(
+    scenario: "ms.Scenario",
+    job: dict[str, Any],
+    ledger: Annotated[bool, Option("--ledger", help="With --out, save every pull too.")] = False,
+    engine: EngineName = "compiled",
+) -> object:
+    """Run a scenario, and compare its mechanisms."""
+    if ledger and job["out"] is None:
+        print("The ledger is only saved, not printed: add --out DIR to keep it.", file=sys.stderr)
+    return ms.run(scenario, engine, ledger and job["out"] is not None, **job)
+
+
+@_analysis
+def audit(
+    scenario: "ms.Scenario",
+    job: dict[str, Any],
+    arms: Annotated[list[str] | None, Option("--arm", metavar="NAME", help="Audit only this arm. Repeatable.")] = None,
+    effort: Effort = 1,
+    engine: EngineName = "compiled",
+) -> object:
+    """Say who gains by lying, and how much."""
+    return ms.audit(scenario, engine, effort=effort, arms=arms or None, **job)
+
+
+@_analysis
+def equilibrium(
+    scenario: "ms.Scenario",
+    job: dict[str, Any],
+    max_passes: Passes = 12,
+    effort: Effort = 1,
+    engine: EngineName = "compiled",
+) -> object:
+    """Say what is left once all the arms best-respond."""
+    return ms.equilibrium(scenario, engine=engine, effort=effort, max_passes=max_passes, **job)
+
+
+@_analysis
+def compare(
+    scenario: "ms.Scenario",
+    job: dict[str, Any],
+    max_passes: Passes = 12,
+    effort: Effort = 1,
+    engine: EngineName = "compiled",
+) -> object:
+    """Say which mechanism to adopt, in one table."""
+    return ms.compare(scenario, engine, effort=effort, max_passes=max_passes, **job)
+
+
+@_analysis
+def tournament(
+    scenario: "ms.Scenario",
+    job: dict[str, Any],
+    strategies: Annotated[
+        list[str] | None,
+        Option("--strategy", metavar="NAME", help="Repeatable. By default: truthful, shading and inflating."),
+    ] = None,
+    steps: Annotated[int, Option(metavar="N", help="Mix the strategies in shares of 1 / N.")] = 6,
+    effort: Effort = 1,
+    engine: EngineName = "compiled",
+) -> object:
+    """Play mixes of strategies, and say where imitation leads."""
+    chosen: dict[str, Any] = {"strategies": list(map(_parse_value, strategies))} if strategies else {}
+    return ms.tournament(scenario, engine=engine, steps=steps, effort=effort, **chosen, **job)
+
+
+@_analysis
+def collude(
+    scenario: "ms.Scenario",
+    job: dict[str, Any],
+    ring: Annotated[list[str] | None, Option("--arm", metavar="NAME", help="A member. Repeatable.")] = None,
+    size: Annotated[int | None, Option(metavar="N", help="Search for a ring of this size; 3 by default.")] = None,
+    effort: Effort = 1,
+    engine: EngineName = "compiled",
+) -> object:
+    """Find what a ring of arms gains by bidding together."""
+    return ms.collude(scenario, ring or None, size, engine, effort=effort, **job)
+
+
+@_analysis
+def schedule(
+    scenario: "ms.Scenario",
+    job: dict[str, Any],
+    time_limit: Annotated[float, Option(metavar="SECONDS", help="For each market's search.")] = 2.0,
+) -> object:
+    """Find the servers' best schedule, beside greedy's."""
+    return ms.schedule(scenario, time_limit=time_limit, **job)
+
+
+@app.command()
+def reproduce(
+    paper: Paper,
+    quick: Annotated[bool, Option("--quick", help="A small version, with wide intervals.")] = False,
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default, out/PAPER.")] = None,
+    format: TableFormat = "parquet",
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Reproduce a paper's figures, and test its claims."""
+    out = out or Path("out") / (paper + "-quick" * quick)
+    job: dict[str, Any] = {"scheduler": scheduler, "out": out, "format": format, "overwrite": overwrite}
+    with _plain_failures():
+        _announce(ms.reproduce(paper, quick=quick, jobs=jobs, **job), out)
+
+
+@app.command()
+def serve(
+    scenario: ScenarioFile = None,
+    port: Annotated[int, Option(metavar="P", min=1, max=65535)] = 8765,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Another address lets other machines in.")] = "127.0.0.1",
+    changes: Changes = None,
+    plugins: Plugins = None,
+) -> None:
+    """Watch a market in the browser, and try to cheat it."""
+    with _plain_failures():
+        from market_sim.app.server import serve
+
+        opening = _scenario(scenario, changes, plugins)
+        serve(opening if scenario or changes else None, plugins or [], host, port)
+
+
+@app.command("list")
+def list_rules(plugins: Plugins = None) -> None:
+    """List the mechanisms and strategies, with their options."""
+    with _plain_failures():
+        from market_sim.catalogue import catalogue
+        from market_sim.results.sections import as_text
+
+        for plugin in plugins or ():
+            ms.load_plugin(plugin)
+        print(as_text(catalogue()))
+
+
+def main() -> None:
+    notices = logging.getLogger("market_sim")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a legacy Windows code page lacks the tables' rules
+    app(prog_name="market-sim")

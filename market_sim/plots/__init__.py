@@ -1,0 +1,33 @@
+"""Figures. Each takes a table, draws on `ax` or on new axes, and returns the axes."""
+
+from market_sim.palette import colours
+from market_sim.plots.incentives import (
+    equilibrium_bids,
+    equilibrium_path,
+    gains_by_arm,
+    imitation,
+    payment_against_cost,
+    payoff_against_bid,
+    ring_gains,
+    round_payoff_against_bid,
+    strategy_payoffs,
+    truthful_against_equilibrium,
+)
+from market_sim.plots.runs import by_mechanism, curves, schedule_chart
+
+__all__ = [
+    "by_mechanism",
+    "colours",
+    "curves",
+    "equilibrium_bids",
+    "equilibrium_path",
+    "gains_by_arm",
+    "imitation",
+    "payment_against_cost",
+    "payoff_against_bid",
+    "ring_gains",
+    "round_payoff_against_bid",
+    "schedule_chart",
+    "strategy_payoffs",
+    "truthful_against_equilibrium",
+]
