@@ -12,6 +12,7 @@ from pydantic import create_model
 
 from market_sim.books import Books
 from market_sim.desk import Desk
+from market_sim.errors import InputError
 from market_sim.jit import is_built_in, is_step
 from market_sim.loops import bidder_for, explaining_faults
 from market_sim.market import accept_bids, strategy_luck
@@ -61,8 +62,14 @@ class ArmAgent(_Agent):
     @strategy.setter
     def strategy(self, strategy: Strategy) -> None:
         self._strategy, self.memory = strategy, None
+        if isinstance(strategy, AdaptiveStrategy) or type(self).learn is not ArmAgent.learn:
+            self.model.learners[self.position] = self
         self._constant_bid: float | None = None
         if isinstance(strategy, AdaptiveStrategy):
+            if strategy.uses_luck and not self._books.market.block.strategies.size:
+                raise InputError(
+                    f"{strategy.name!r} draws random numbers, so the scenario must name it from the start."
+                )
             memory = strategy.start(self.cost, self._books.population.max_cost)
             self.memory = np.array(memory, float) if is_step(type(strategy).bid) else memory
         elif isinstance(strategy, ConstantStrategy):
@@ -94,10 +101,6 @@ class ArmAgent(_Agent):
                 bidder_for(type(strategy))[1](self.memory, won, payment, reward)
         else:
             strategy.learn(self.memory, won, payment, reward)
-
-    @property
-    def learns(self) -> bool:
-        return type(self).learn is not ArmAgent.learn or isinstance(self._strategy, AdaptiveStrategy)
 
     @property
     def last_bid(self) -> float:

@@ -43,7 +43,7 @@ def step(function: Function) -> Function:
 
     It may use numbers, NumPy arrays, named tuples of those, and other step functions.
     """
-    options = _BARE if is_built_in(function) else {**_OPTIONS, "boundscheck": True}
+    options = _BARE if is_built_in(function) else {**_OPTIONS, "_nrt": True, "boundscheck": True}
     return cast(Function, numba.njit(**options)(function))
 
 

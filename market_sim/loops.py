@@ -195,7 +195,7 @@ def explaining_faults(rules: list[Any]) -> Iterator[None]:
 def _gist(message: str) -> str:
     lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", message).splitlines() if line.strip()]
     cause = next((line for line in lines if not line.startswith("Failed in")), "unknown cause")
-    places = [line for line in lines if line.startswith("File ") and "market_sim/" not in line]
+    places = [line for line in lines if line.startswith("File ") and not re.search(r"(market_sim|numba)[/\\]", line)]
     return f"{cause[:200].rstrip('.:')}{f' ({places[0][:-1]})' if places else ''}."
 
 

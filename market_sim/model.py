@@ -76,9 +76,9 @@ class MarketModel(mesa.Model):
         super().__init__(rng=int(seeds.integers(2**63)))
         self.books = Books(population, mechanism, luck, sink)
         self.max_cost = population.max_cost
+        self.learners: dict[int, ArmAgent] = {}  # arms sign up here to be told each round's outcome
         self.arms = [_agent_class(population, arm)(self, arm) for arm in range(len(population))]
         self.platform = PlatformAgent(self, self.books.desk)
-        self._learners = [arm for arm in self.arms if arm.learns]
         self._bids, self._pins = np.zeros(len(population)), dict[int, float]()
         self._collect, self._collected = collect, dict[str, float]()
         self.datacollector = mesa.DataCollector({name: partial(_report, name) for name in TOTALS})
@@ -100,7 +100,7 @@ class MarketModel(mesa.Model):
         status = settle(books.market, books.desk.award, count)
         if status <= NEEDS_SERVICE:
             platform.learn(count)
-            if self._learners:
+            if self.learners:
                 self._teach(count)
         else:
             platform.withdraw()
@@ -127,7 +127,7 @@ class MarketModel(mesa.Model):
         award, available = self.books.desk.award, self.books.board.available.tolist()
         outcomes = zip(award.payments.tolist(), award.rewards.tolist(), strict=True)
         won = dict(zip(award.winners[:count].tolist(), outcomes, strict=False))
-        for arm in self._learners:
+        for arm in self.learners.values():
             if available[arm.position]:
                 arm.learn(arm.position in won, *won.get(arm.position, (0.0, 0.0)))
 

@@ -16,3 +16,8 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data sets are not beside the checkout")
     return folder
+
+
+@pytest.fixture(params=["compiled", "mesa"])
+def engine(request):
+    return request.param

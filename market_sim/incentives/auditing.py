@@ -14,7 +14,6 @@ from market_sim.errors import InputError
 from market_sim.incentives import round_check, run_check, verdicts
 from market_sim.incentives.lab import JOINT_RISK, ROUNDING, Replications, as_names, auction_cells
 from market_sim.incentives.payment_check import tally_payments
-from market_sim.intervals import mean_with_bounds
 from market_sim.jobs import Arrays, Cell, Job, JobOptions, Task
 from market_sim.jobs.job import at_least
 from market_sim.results import Audit
@@ -145,8 +144,7 @@ def _score_choices(trials: Any, choices: Any, replications: Replications, max_co
     columns = {name: scored[name].to_numpy() for name in scored}
     for arm, pattern, _, bid in choices.tolist():
         own = {name: column[by_choice[arm, pattern, bid]] for name, column in columns.items()}
-        gain, low, high = mean_with_bounds(own["gain"], JOINT_RISK / (arms * (2 if pattern else 1)))
-        low, high = (gain, gain) if replications.exact else (low, high)
+        gain, low, high = replications.bounds(own["gain"], JOINT_RISK / (arms * (2 if pattern else 1)))
         profitable = not low <= ROUNDING * max_cost * max(own["pulls"].max(), 1)  # a NaN never acquits
         rows.append((own["payoff"].mean() - gain, gain, low, high, profitable, own["reward_change"].mean()))
     names = ["truthful_payoff", "gain", "gain_low", "gain_high", "profitable", "reward_change"]

@@ -11,7 +11,6 @@ from market_sim.engines import Engine
 from market_sim.errors import InputError
 from market_sim.incentives.lab import JOINT_RISK, Bids, Lab, Replications, as_names, auction_cells
 from market_sim.incentives.responses import RUNS_PER_RESPONSE, Responder, responder, spare_cores
-from market_sim.intervals import mean_with_bounds
 from market_sim.jobs import Arrays, Job, JobOptions, Task
 from market_sim.jobs.job import at_least
 from market_sim.mechanisms import Mechanism
@@ -157,8 +156,7 @@ def _score(lab: Lab, kind: int, bids: Bids, replications: Replications, risk: fl
     ring: Sequence[int] = list(bids)
     pairs = [(lab.play(at, _honest(lab.population, ring)), lab.play(at, bids)) for at in replications.holdout]
     before, after = (np.array([pair[side].payoffs[ring] for pair in pairs]) for side in (0, 1))
-    gain, low, high = mean_with_bounds((after - before).sum(axis=1), risk)
-    low, high = (gain, gain) if replications.exact else (low, high)
+    gain, low, high = replications.bounds((after - before).sum(axis=1), risk)
     summary = {
         "ring": kind,
         "size": len(ring),

@@ -8,10 +8,12 @@ from market_sim.books import LedgerSink, Run
 from market_sim.draws import Luck
 from market_sim.engines import Engine, start_run
 from market_sim.errors import EndlessRun, InputError
+from market_sim.intervals import mean_with_bounds
 from market_sim.jobs import Cell, Job
 from market_sim.market import TOTALS
 from market_sim.mechanisms import Mechanism
 from market_sim.population import Population
+from market_sim.rewards import Normal
 from market_sim.steps import Floats, Ints
 from market_sim.strategies import ConstantStrategy
 
@@ -81,12 +83,21 @@ class Replications(NamedTuple):
 
     search: range
     holdout: range
+    surprise: float = 0.0
 
     @classmethod
     def of(cls, cell: Cell, effort: int) -> "Replications":
         if not cell.population.is_random(cell.mechanism):
             return cls(range(1), range(1))
-        return cls(range(2 * effort), range(2 * effort, 10 * effort))
+        # An arm that fails once in a thousand pulls may fail in no replication, and so look certain.
+        lumpy = cell.population.rewards.random and not isinstance(cell.population.rewards, Normal)
+        return cls(range(2 * effort), range(2 * effort, 10 * effort), cell.population.max_cost * lumpy)
+
+    def bounds(self, gains: Floats, risk: float) -> tuple[float, float, float]:
+        """The mean of the held-out gains, with bounds that each fail with chance `risk`."""
+        if self.exact or not gains.any():
+            return (float(gains[0]),) * 3
+        return mean_with_bounds(gains, risk, self.surprise)
 
     @property
     def exact(self) -> bool:

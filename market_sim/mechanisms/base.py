@@ -7,6 +7,7 @@ from market_sim.errors import InputError
 from market_sim.jit import is_step
 from market_sim.rules import Rule
 from market_sim.steps import Award, Setting, View
+from market_sim.validation import SettingError
 
 
 class Mechanism(Rule, abstract=True):
@@ -67,13 +68,16 @@ class Mechanism(Rule, abstract=True):
         """Refuse a setting in which the mechanism cannot run."""
         if self.scheduler:
             if setting.rounds is None:
-                raise InputError(f"{self.title!r} pays nothing, so no budget can end its run. Set rounds.")
+                raise SettingError(
+                    "mechanisms", f"{self.title!r} pays nothing, so no budget can end its run. Set rounds."
+                )
             return
         if self.needs_budget and math.isinf(setting.budget):
-            raise InputError(f"{self.title!r} explores with a share of the budget. Set budget.")
+            raise SettingError("mechanisms", f"{self.title!r} explores with a share of the budget. Set budget.")
         paid, who = (setting.arms, "arms") if self.tries_every_arm else (setting.winners, "winners")
         if setting.budget <= paid * setting.max_cost:
-            raise InputError(
-                f"budget: {setting.budget:g} is too small for {self.title!r}, which may pay {paid} {who} "
-                f"max_cost = {setting.max_cost:g} each to start. Give more than {paid * setting.max_cost:g}."
+            raise SettingError(
+                "budget",
+                f"{setting.budget:g} is too small for {self.title!r}, which may pay {paid} {who} "
+                f"max_cost = {setting.max_cost:g} each to start. Give more than {paid * setting.max_cost:g}.",
             )

@@ -38,7 +38,7 @@ class Folder:
 
     def __init__(self, path: str | Path, fingerprint: str, overwrite: bool = False) -> None:
         self.path, self.work = Path(path), Path(path) / UNFINISHED
-        self._fingerprint = fingerprint
+        self._fingerprint, self._overwrite = fingerprint, overwrite
         claim = self.work / f"{fingerprint}.claim"
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: this is a file. Results need a folder.")
@@ -92,7 +92,7 @@ class Folder:
         own = {"format_version": FORMAT_VERSION, "fingerprint": self._fingerprint}
         text = json.dumps({**own, **manifest, "tables": listed, "files": files}, indent=1, ensure_ascii=False)
         self.stage(MANIFEST).write_text(text, "utf-8")
-        self._remove_old_results()
+        self._remove_old_results(files)
         for file in [*files, MANIFEST]:
             (self.path / file).parent.mkdir(exist_ok=True)
             (staged / file).replace(self.path / file)
@@ -101,11 +101,14 @@ class Folder:
     def clear_stage(self) -> None:
         shutil.rmtree(self.work / "staged", ignore_errors=True)
 
-    def _remove_old_results(self) -> None:
+    def _remove_old_results(self, new: list[str]) -> None:
         try:
             old = read_manifest(self.path).get("files", [])
         except InputError:
             return
+        for file in new:
+            if file not in old and (self.path / file).exists() and not self._overwrite:
+                raise InputError(f"{self.path / file} is not one of the saved results. Move it, or add --overwrite.")
         for file in [MANIFEST, *old]:
             if (self.path / file).resolve().is_relative_to(self.path.resolve()):
                 (self.path / file).unlink(missing_ok=True)

@@ -1,0 +1,51 @@
+"""Small markets, and ways to run the command."""
+
+import subprocess
+import sys
+
+import pandas as pd
+from typer.testing import CliRunner
+
+import market_sim as ms
+from market_sim.cli import app
+from market_sim.jit import is_built_in
+from market_sim.strategies import Strategy
+
+FOUR_ARMS = {"arm": list("abcd"), "mean": [0.6, 0.9, 0.7, 0.4], "cost": [0.2, 0.35, 0.5, 0.9]}
+MECHANISMS = sorted(name for name, rule in ms.Mechanism.registry.items() if is_built_in(rule))
+AUCTIONS = [name for name in MECHANISMS if not ms.Mechanism.registry[name].scheduler]
+STRATEGIES = sorted(name for name, rule in Strategy.registry.items() if is_built_in(rule))
+COMMAND = [sys.executable, "-m", "market_sim"]
+
+
+def market(table, **keys):
+    """A scenario of exactly these arms, whose rewards have no noise unless the table says so."""
+    return ms.Scenario(**{"max_cost": 1.0, "arms": {"table": table, **keys.pop("arms", {})}, **keys})
+
+
+def four_arms(*mechanisms, **keys):
+    return market(FOUR_ARMS, **{"mechanisms": mechanisms or "aucb", "winners": 2, "budget": 1000, **keys})
+
+
+def small(*mechanisms, **keys):
+    arms = {"count": 8, **keys.pop("arms", {})}
+    return ms.Scenario(**{"mechanisms": mechanisms or "aucb", "winners": 3, "budget": 600, "arms": arms, **keys})
+
+
+def verdicts(audit, mechanism=None):
+    rows = audit.verdicts if mechanism is None else audit.verdicts[audit.verdicts.mechanism == mechanism]
+    return dict(zip(rows["property"], rows["holds"], strict=True))
+
+
+def assert_same_tables(first, second):
+    assert first.tables.keys() == second.tables.keys()
+    for name, table in first.tables.items():
+        pd.testing.assert_frame_equal(table, second.tables[name], check_exact=True, obj=name)
+
+
+def invoke(*words):
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+def in_new_process(*words, **options):
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=240, **options)

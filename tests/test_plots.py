@@ -1,0 +1,101 @@
+"""A figure's plotted values are those of the column that its axis names."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+from support import four_arms, market, small
+
+import market_sim as ms
+
+
+def draw(plot, *arguments, **options):
+    ax = plot(*arguments, **options, ax=Figure().subplots())
+    return ax, [label.replace(" ", "_") for label in (ax.get_xlabel(), ax.get_ylabel())]
+
+
+def line(ax, label):
+    return next(line for line in ax.lines if line.get_label() == label).get_xydata()
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return ms.audit(four_arms())
+
+
+@pytest.fixture(scope="module")
+def outcome():
+    return ms.equilibrium(four_arms())
+
+
+def test_bars_and_their_intervals():
+    runs = ms.run(small("aucb", "separate", markets=4)).runs
+    ax, (x, y) = draw(ms.plots.by_mechanism, runs, "paid")
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx(runs.groupby(y)[x].mean().tolist())
+    interval = stats.ttest_1samp(runs.query("mechanism == 'aucb'")[x], 0).confidence_interval()
+    assert ax.collections[0].get_segments()[0][:, 0] == pytest.approx(list(interval))
+
+
+def test_curves_stop_when_the_first_run_does():
+    history = ms.run(small(markets=3)).history
+    ax, (x, y) = draw(ms.plots.curves, history)
+    means = history.groupby(x)[y].agg(["mean", "size"]).query("size == 3").reset_index()
+    assert line(ax, "aucb") == pytest.approx(means[[x, "mean"]].to_numpy())
+    assert len(ax.collections) == 1
+
+
+def test_one_run_has_no_band():
+    assert not draw(ms.plots.curves, ms.run(small()).history)[0].collections
+
+
+def test_payoffs_against_bids(audit):
+    last_round = audit.rounds[audit.rounds["round"] == audit.rounds["round"].max()]
+    for plot, table in (
+        (ms.plots.payoff_against_bid, audit.deviations),
+        (ms.plots.round_payoff_against_bid, last_round),
+    ):
+        ax, columns = draw(plot, table, arms=["b"])
+        assert line(ax, "b").tolist() == table.query("arm == 'b'")[columns].values.tolist()
+
+
+def test_points_against_cost(audit, outcome):
+    plots = ms.plots.payment_against_cost, ms.plots.gains_by_arm, ms.plots.equilibrium_bids
+    for plot, table in zip(plots, (audit.payments, audit.gains, outcome.bids), strict=True):
+        ax, columns = draw(plot, table)
+        assert ax.collections[0].get_offsets().tolist() == table[columns].values.tolist()
+
+
+def test_the_equilibrium(outcome):
+    ax, _ = draw(ms.plots.equilibrium_path, outcome.path)
+    assert line(ax, "aucb").tolist() == outcome.path[["step", "reward"]].values.tolist()
+    ax, _ = draw(ms.plots.truthful_against_equilibrium, outcome.summary)
+    assert [bar.get_width() for bar in ax.patches] == outcome.summary.filter(like="reward").iloc[0].tolist()
+
+
+def test_the_tournament_and_rings():
+    played, rings = ms.tournament(four_arms()), ms.collude(four_arms(), size=2).rings
+    ax, columns = draw(ms.plots.imitation, played.dynamics)
+    assert line(ax, "shading").tolist() == played.dynamics.query("strategy == 'shading'")[columns].values.tolist()
+    means = played.payoffs.query("strategy == 'inflating' and share_shading == 0").groupby("share").payoff.mean()
+    ax, _ = draw(ms.plots.strategy_payoffs, played.payoffs)
+    assert line(ax, "inflating") == pytest.approx(means.reset_index().to_numpy())
+    ax, (x, _) = draw(ms.plots.ring_gains, rings)
+    assert [bar.get_width() for bar in ax.patches] == rings[x].tolist()
+
+
+def test_the_schedule_chart():
+    scenario = market({"mean": [1, 0.5, 0.1], "delay": [3, 1, 1]}, mechanisms="greedy", rounds=6)
+    ax, _ = draw(ms.plots.schedule_chart, ms.run(scenario, ledger=True).ledger, first=2, arms=["a0", "a1", "a2"])
+    states = np.array(["idle", "blocked", "pulled"])[ax.collections[0].get_array().astype(int)]
+    assert ["".join(state[0] for state in row) for row in states] == ["bbpbb", "ppipp", "iiiii"]
+
+
+def test_a_figure_of_one_mechanism_refuses_several():
+    with pytest.raises(ms.InputError, match="one mechanism"):
+        ms.plots.payoff_against_bid(ms.deviate(four_arms("aucb", "separate"), "a", [0.3]))
+
+
+def test_a_mechanism_keeps_its_colour_in_any_company():
+    alone, together = ms.plots.colours(["separate"]), ms.plots.colours(["mine", "aucb", "separate", "yours"])
+    assert alone["separate"] == together["separate"]
+    assert len(set(together.values())) == 4
