@@ -24,7 +24,7 @@ SMALL = ["--set", "arms.count=6", "--set", "winners=2", "--set", "budget=200"]
 def test_each_analysis_prints_and_saves(tmp_path, command, says, files):
     result = invoke(*command, *SMALL, "--out", tmp_path, "--format", "csv")
     assert (result.exit_code, says in result.stdout) == (0, True)
-    assert result.stdout.strip() == str(ms.load(tmp_path))
+    assert result.stdout.rstrip() == str(ms.load(tmp_path))
     assert all((tmp_path / file).stat().st_size for file in [*files, "report.html"])
     assert 'src="data:image/png' in (tmp_path / "report.html").read_text()
 

@@ -44,7 +44,7 @@ def test_the_same_command_resumes(tmp_path, stop):
 
 @pytest.mark.parametrize("options", [["--jobs", "1"], ["--jobs", "2"], ["--jobs", "2", "--engine", "mesa"]])
 def test_ctrl_c_is_heard_inside_a_run_of_hours(options):
-    words = ["run", "--set", "budget=9e10", "--set", "replications=2", *options]
+    words = ["run", "--set", "budget=2e10", "--set", "replications=2", *options]
     process = subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True)
     try:
         assert "This job will take roughly" in process.stderr.readline()
@@ -78,7 +78,7 @@ def test_a_full_disk_loses_no_finished_run(tmp_path, monkeypatch, where):
 
 @pytest.mark.parametrize("analysis", [ms.audit, lambda *scenario, **options: ms.run(*scenario, ledger=True, **options)])
 def test_a_cancelled_job_resumes(tmp_path, caplog, analysis):
-    scenario, cancel = small(budget=3e4, markets=5), Event()
+    scenario, cancel = small(budget=3e4, markets=2, replications=30), Event()
     with pytest.raises(ms.Cancelled):
         analysis(scenario, jobs=1, out=tmp_path, cancel=cancel, progress=lambda stage, share: cancel.set())
     with pytest.raises(ms.InputError, match="another job's unfinished work"):

@@ -10,7 +10,8 @@ from support import market
 import market_sim as ms
 from market_sim.steps import new_award
 
-PLAIN = ["aucb", "ucb-pay-as-bid", "optimal", "oracle-auction", "separate", "flat-price", "greedy", "greedy-per-delay", "greedy-ucb"]
+PLAIN = ["aucb", "ucb-pay-as-bid", "optimal", "oracle-auction", "separate", "flat-price"]
+PLAIN += ["greedy", "greedy-per-delay", "greedy-ucb"]
 ARM = st.tuples(
     st.lists(st.sampled_from([0, 0.25, 0.5, 1]), min_size=1, max_size=5),
     st.sampled_from([0.1, 0.25, 0.37, 0.5, 0.8, 1, 1.5]),

@@ -125,7 +125,7 @@ def test_the_bandit_learns_the_best_markup_when_paid_its_bid():
 def exploring(scenario):
     ledger = ms.run(scenario, ledger=True).ledger
     committed = ledger.query("payment < 1")["round"].min()
-    return ledger.query("round < @committed")[["round", "arm", "reward"]]
+    return ledger[ledger["round"] < committed][["round", "arm", "reward"]]
 
 
 def test_learn_then_commit_explores_without_reading_bids_and_for_longer_in_noise():

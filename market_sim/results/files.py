@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import csv, parquet
 
 Format = Literal["parquet", "csv"]
 
@@ -53,15 +53,11 @@ def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
     if path.suffix == ".parquet":
         return pd.read_parquet(path)
     texts = [name for name in types if types[name] in _TEXT_TYPES]
-    table = pd.read_csv(
+    as_read = {name: pa.string() if name in texts else pa.type_for_alias(types[name]) for name in types}
+    table = csv.read_csv(
         path,
-        header=0,
-        names=list(types),
-        dtype=types | dict.fromkeys(texts, str),
-        keep_default_na=False,
-        na_values={name: [""] for name in types if name not in texts},
-        float_precision="round_trip",
-    )
-    for name in texts:
-        table[name] = table[name].str.removeprefix("'").astype(types[name])
-    return table
+        csv.ReadOptions(column_names=list(types), skip_rows_after_names=1),
+        csv.ParseOptions(newlines_in_values=True),
+        csv.ConvertOptions(column_types=as_read),
+    ).to_pandas()
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in texts}).astype(types)

@@ -1,0 +1,1 @@
+"""Timings against baselines made in the same run. See `python -m benchmarks --help`."""
