@@ -9,7 +9,7 @@ import numpy as np
 
 from market_sim import limits
 from market_sim.desk import Desk
-from market_sim.draws import NO_TAPE, Luck
+from market_sim.draws import Luck
 from market_sim.errors import EndlessRun, InputError
 from market_sim.market import (
     BAD_BID,
@@ -75,7 +75,7 @@ class Books:
             job_rewards=np.zeros(by_job),
             luck=np.zeros(draws),
         )
-        marks = checkpoints(population.rounds)
+        marks, (rewards, delays) = checkpoints(population.rounds), self._luck.tapes
         self.market = Market(
             board=self.board,
             tally=np.zeros(1, TALLY)[0],
@@ -86,8 +86,8 @@ class Books:
             paid=np.zeros(arms),
             free_at=np.zeros(arms, np.int64),
             busy=np.zeros(arms, np.int64),
-            rewards=self._luck.rewards.tape,
-            delays=self._luck.delays.tape if self._luck.delays else NO_TAPE,
+            rewards=rewards,
+            delays=delays,
             block=self._luck.block_after(0, *self._round_draws),
             marks=marks,
             history=np.empty((len(marks), len(TOTALS))),
@@ -126,9 +126,9 @@ class Books:
 
     def _service(self, round: int) -> None:
         market, luck, spent = self.market, self._luck, float(self.board.now["spent"])
-        growth = min(market.last_round / round, self.board.budget / spent if spent > 0 else math.inf) - 1
-        rewards = luck.rewards.refill(self.board.pulls, growth)
-        delays = luck.delays.refill(self.board.pulls, growth) if luck.delays else NO_TAPE
+        likely_end = min(market.last_round, round * self.board.budget / spent if spent > 0 else math.inf)
+        luck.top_up(self.board.pulls, round, likely_end - round)
+        rewards, delays = luck.tapes
         block = market.block
         if round == block.last_round:
             block = luck.block_after(round, *self._round_draws)

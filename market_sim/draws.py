@@ -1,4 +1,4 @@
-"""Tapes of random numbers: Python fills them from NumPy's generators, and the round reads them."""
+"""All the randomness of one replication: tapes of draws by pull, and blocks of draws by round."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -7,69 +7,16 @@ import numpy as np
 
 from market_sim.mechanisms import Mechanism
 from market_sim.population import Population
-from market_sim.rewards import Source, fill_normal
+from market_sim.rewards import fill_normal
 from market_sim.steps import Floats, Ints
 from market_sim.streams import Stream, generator
+from market_sim.tapes import NO_TAPE, Reel, Source, Tape
 
-FIRST_PULLS = 128  # drawn for all arms by one generator; changing it changes every seeded result
-_WINDOW_DRAWS = 2**21  # held at once by a tape that forgets, over all arms
-_LONGEST_WINDOW = 2**14
+_FIRST_HORIZON = 128
+_WINDOW_DRAWS = 2**16  # drawn ahead by a run that shares nothing: they should stay in the processor's cache
+_SHORTEST_WINDOW = 256
 _BLOCK_DRAWS = 2**17
 _MOST_SHARED_DRAWS = 2**25  # past this, drawing again is better than holding on
-
-
-class Tape(NamedTuple):
-    """Arm i's n-th pull, from 0, is values[job type, offset[i] + n], for n below limit[i]."""
-
-    values: Floats
-    offset: Ints
-    limit: Ints
-
-
-NO_TAPE = Tape(np.empty((0, 0)), np.empty(0, np.int64), np.empty(0, np.int64))
-
-
-class PullDraws:
-    """Keeps a tape filled. With `keep` it holds every draw, for runs to share; else only a window."""
-
-    def __init__(self, source: Source, luck: "Luck", stream: Stream) -> None:
-        jobs, arms = luck.population.means.shape
-        self._source, self._keep = source, luck.keep
-        self._place = (luck.population.seed, stream, luck.population.market, luck.replication)
-        self._generators: dict[int, np.random.Generator] = {}
-        self._room = np.full(arms, FIRST_PULLS)
-        self._start = np.arange(arms) * FIRST_PULLS
-        self._used = arms * FIRST_PULLS
-        self._window = min(max(_WINDOW_DRAWS // (arms * jobs), 4 * FIRST_PULLS), _LONGEST_WINDOW)
-        first = np.empty((jobs, arms, FIRST_PULLS))
-        source.fill(generator(*self._place), slice(0, arms), 0, first)
-        self.tape = Tape(first.reshape(jobs, -1), self._start.copy(), self._room.copy())
-
-    def refill(self, pulls: Ints, growth: float) -> Tape:
-        """Draw more for the arms that have run out, expecting the run to grow by this factor."""
-        for arm in (pulls == self.tape.limit).nonzero()[0].tolist():
-            done = int(pulls[arm])
-            wanted = int(done * min(growth * 1.05, 16)) + FIRST_PULLS
-            kept, wanted = (done, max(wanted, done // 2)) if self._keep else (0, min(wanted, self._window))
-            if kept + wanted > self._room[arm]:
-                self._move(arm, kept, kept + wanted if self._keep else min(2 * wanted, self._window))
-            if arm not in self._generators:
-                self._generators[arm] = generator(*self._place, arm)
-            first = int(self._start[arm]) + kept
-            out = self.tape.values[:, None, first : first + wanted]
-            self._source.fill(self._generators[arm], slice(arm, arm + 1), done, out)
-            self.tape.offset[arm], self.tape.limit[arm] = first - done, done + wanted
-        return self.tape
-
-    def _move(self, arm: int, kept: int, room: int) -> None:
-        values, old, new = self.tape.values, self._start[arm], self._used
-        self._used += room + 8  # stretches of one length would compete for the same cache lines
-        if self._used > values.shape[1]:
-            values = np.empty((len(values), 3 * self._used))
-            values[:, :new] = self.tape.values[:, :new]
-            self.tape = self.tape._replace(values=values)
-        values[:, new : new + kept] = values[:, old : old + kept]
-        self._start[arm], self._room[arm] = new, room
 
 
 class Block(NamedTuple):
@@ -131,14 +78,32 @@ class Luck:
     def for_one_run(self) -> "Luck":
         return self if self.keep else Luck(self.population, self.replication)
 
-    @cached_property
-    def rewards(self) -> PullDraws:
-        return PullDraws(self.population.rewards, self, Stream.REWARDS)
+    def _reel(self, source: Source, stream: Stream) -> Reel:
+        population = self.population
+        seeds = generator(population.seed, stream, population.market, self.replication)
+        horizon = min(population.rounds or _FIRST_HORIZON, _FIRST_HORIZON)
+        return Reel(source, population.means.shape, seeds, self.keep, horizon)
 
     @cached_property
-    def delays(self) -> PullDraws | None:
-        source = self.population.random_delays
-        return PullDraws(source, self, Stream.DELAYS) if source else None
+    def _reels(self) -> tuple[Reel, Reel | None]:
+        delays = self.population.random_delays
+        return self._reel(self.population.rewards, Stream.REWARDS), self._reel(
+            delays, Stream.DELAYS
+        ) if delays else None
+
+    @property
+    def tapes(self) -> tuple[Tape, Tape]:
+        """The rewards, and the delays if they are random."""
+        rewards, delays = self._reels
+        return rewards.tape, delays.tape if delays else NO_TAPE
+
+    def top_up(self, pulls: Ints, round: int, rounds_left: float) -> None:
+        """Draw ahead for a run that has come so far, and is likely to last so much longer."""
+        horizon = min(1.01 * rounds_left, 16 * round)
+        if not self.keep:
+            horizon = min(horizon, max(_WINDOW_DRAWS / self.population.winners, _SHORTEST_WINDOW))
+        for reel in filter(None, self._reels):
+            reel.top_up(pulls, round, int(horizon))
 
     def block_after(self, round: int, draws: int, normal: bool, strategies: int) -> Block:
         """The next rounds' draws, for a mechanism and strategies that want so many."""

@@ -13,6 +13,7 @@ from market_sim.draws import Luck
 from market_sim.engines import Engine, start_run
 from market_sim.errors import InputError
 from market_sim.jobs import Arrays, Cell, Job, JobOptions, Study, Task
+from market_sim.jobs.study import labelled, texts
 from market_sim.ledger import Spool, ledger_pieces
 from market_sim.market import COUNTS, TOTALS
 from market_sim.mechanisms import Mechanism
@@ -117,13 +118,9 @@ def _tables(
     def joined(name: str) -> Any:
         return np.concatenate([part[name] for part in parts])
 
-    def labelled(repeats: Any, columns: dict[str, Any]) -> pd.DataFrame:
-        rows = np.repeat(np.arange(len(labels)), repeats)
-        return pd.DataFrame({**{name: labels[name].array.take(rows) for name in labels}, **columns}, copy=False)
-
     cells = [cell for cell, _ in runs]
-    labels = study.labels(cells, replication=[replication for _, replication in runs])
-    labels.insert(0, "run", np.arange(len(runs)))
+    replications = np.array([replication for _, replication in runs])
+    labels = {"run": np.arange(len(runs)), **study.labels(cells), "replication": replications}
     checkpoints, totals = joined("checkpoints"), joined("totals")
     history = {name: totals[:, at].astype(int if name in COUNTS else float) for at, name in enumerate(TOTALS)}
     history["regret"] = joined("regret")
@@ -141,12 +138,14 @@ def _tables(
         final["alpha_regret"] = alphas * final["lp_bound"] - final["expected_reward"]
 
     sizes = [len(cell.population) for cell in cells]
-    arms = labelled(sizes, _describe_arms(cells) | {name: joined(name) for name in _PER_ARM})
-    tables = {"runs": labelled(1, final), "arms": arms, "history": labelled(checkpoints, history)}
+    arms = labelled(labels, sizes, _describe_arms(cells) | {name: joined(name) for name in _PER_ARM})
+    tables = {"runs": labelled(labels, 1, final), "arms": arms, "history": labelled(labels, checkpoints, history)}
     if spools is not None:
         borne = np.where(np.repeat(schedulers, sizes), 0.0, arms["cost"])
         job_types = [cell.population.job_types for cell in cells]
-        tables["ledger"] = partial(ledger_pieces, spools, labels, arms[["run", "arm"]].assign(cost=borne), job_types)
+        tables["ledger"] = partial(
+            ledger_pieces, spools, pd.DataFrame(labels), arms[["run", "arm"]].assign(cost=borne), job_types
+        )
     return tables
 
 
@@ -177,7 +176,7 @@ def _describe_arms(cells: Sequence[Cell]) -> dict[str, Any]:
             ]
     by_run = (described[id(cell.population)] for cell in cells)
     names, means, costs, delays, strategies = map(np.concatenate, zip(*by_run, strict=True))
-    text = pd.Series(list(words), dtype=str).array
+    text = texts(list(words))
     delays = delays if (delays % 1).any() else delays.astype(int)
     return {
         "arm": text.take(names),

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from market_sim.draws import Block, Tape
+from market_sim.draws import Block
 from market_sim.jit import kernel
 from market_sim.steps import Award, Flags, Floats, Ints, View
+from market_sim.tapes import Tape
 
 RUNNING, NEEDS_SERVICE, FINISHED, BAD_BID, BAD_PAYMENT, BAD_AWARD = range(6)
 

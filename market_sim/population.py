@@ -10,12 +10,13 @@ import numpy as np
 from market_sim import limits
 from market_sim.errors import InputError, suggest
 from market_sim.mechanisms import Mechanism
-from market_sim.rewards import Bernoulli, Normal, Observed, RandomDelays, Source
+from market_sim.rewards import DELAY_DISTRIBUTIONS, Bernoulli, Normal, RandomDelays
 from market_sim.roster import Roster, load_roster
 from market_sim.scenario import DEFAULT_RANGE, Scenario
 from market_sim.steps import Floats, Ints, Setting
 from market_sim.strategies import AdaptiveStrategy, ConstantStrategy, Strategy
 from market_sim.streams import Stream, generator
+from market_sim.tapes import Source
 from market_sim.validation import SettingError
 
 TRUTHFUL = Strategy.build("truthful")
@@ -174,8 +175,8 @@ def draw_population(scenario: Scenario, market: int = 0, roster: Roster | None =
         means=means,
         delays=delays,
         costs=costs,
-        rewards=Observed(roster.recorded) if roster.recorded else rewards,
-        random_delays=None if is_fixed else RandomDelays(delays, arms.delay_distribution),
+        rewards=roster.recorded or rewards,
+        random_delays=None if is_fixed else RandomDelays(delays, DELAY_DISTRIBUTIONS.index(arms.delay_distribution)),
         strategies=(TRUTHFUL,),
         strategy_of=np.zeros(count, np.int64),
     )

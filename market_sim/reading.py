@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
 from market_sim import limits
@@ -19,6 +19,7 @@ from market_sim.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_ROWS = 50
+_SUMMARY_ROWS = ("total", "totals", "grand_total", "sum", "average")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
 
 
@@ -34,11 +35,8 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(_read_bytes(path), cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
-    return str(text)
+    text = UnicodeDammit(_read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return io.StringIO(text, newline=None).read()
 
 
 def _fold(heading: Any) -> str:
@@ -90,6 +88,8 @@ class Sheet:
     def names(self, heading: str) -> pd.Series:
         names = self.texts(heading)
         self.require(names != "", heading, "is empty. Fill it in, or remove the row.")
+        if _fold(names.iloc[-1]) in _SUMMARY_ROWS:
+            self.refuse(-1, f"{heading} {names.iloc[-1]!r} looks like a summary row. Remove it, or rename it.")
         return names
 
     def numbers(self, heading: str, optional: bool = False) -> NDArray[np.float64]:
@@ -145,7 +145,7 @@ def _find_header(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> tupl
 
 
 def _read_delimited(path: Path, wanted: Collection[str]) -> Sheet:
-    text = io.StringIO(read_text(path), newline=None)
+    text = io.StringIO(read_text(path))
     lines = [text.readline() for _ in range(_HEADER_SEARCH_ROWS)]
     headers = {
         mark: _find_header(

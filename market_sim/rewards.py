@@ -1,22 +1,14 @@
-"""What a pull yields: a reward, and a delay. Each source fills out[job type, arm, pull] for some arms."""
+"""What a pull yields: a reward, and a delay. Each class here is a `Source` for a tape."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from market_sim.jit import kernel
-from market_sim.roster import Recorded
-from market_sim.steps import Floats
+from market_sim.jit import kernel, step
+from market_sim.steps import Floats, Ints
 
-
-class Source(Protocol):
-    @property
-    def random(self) -> bool:
-        """Whether two replications can differ."""
-
-    def fill(self, luck: np.random.Generator, arms: slice, first_pull: int, out: Floats) -> None:
-        """Draw in order of arm and then of pull, so that no result depends on how many are drawn at once."""
+DELAY_DISTRIBUTIONS = ("geometric", "poisson", "uniform")
+_GEOMETRIC, _POISSON, _UNIFORM = range(3)
 
 
 @kernel
@@ -26,19 +18,7 @@ def fill_normal(luck: np.random.Generator, out: Floats) -> None:
         out[position] = luck.standard_normal()
 
 
-@kernel
-def _shape_noise(noise: Floats, means: Floats, sds: Floats, out: Floats) -> None:
-    pulls = len(noise) // len(means)
-    for arm in range(len(means)):
-        mean, sd = means[arm], sds[arm]
-        room = min(mean, 1 - mean)
-        own_noise, own_out = noise[arm * pulls :], out[arm * pulls :]
-        for pull in range(pulls):
-            own_out[pull] = mean + min(max(sd * own_noise[pull], -room), room)
-
-
-@dataclass(frozen=True)
-class Normal:
+class Normal(NamedTuple):
     """mean + sd·z, clipped evenly so that it stays in [0, 1] and keeps its mean."""
 
     means: Floats
@@ -48,48 +28,66 @@ class Normal:
     def random(self) -> bool:
         return bool(((self.sds > 0) & (self.means > 0) & (self.means < 1)).any())
 
-    def fill(self, luck: np.random.Generator, arms: slice, first_pull: int, out: Floats) -> None:
-        noise = np.empty(out[0].size)
-        fill_normal(luck, noise)
-        for job in range(len(out)):
-            _shape_noise(noise, self.means[job, arms], self.sds[job, arms], out[job].reshape(-1))
+    @staticmethod
+    @step
+    def draw(source: "Normal", luck: np.random.Generator, arm: int, first_pull: int, values: Floats, at: slice) -> None:
+        fill_normal(luck, values[0][at])
+        for job in range(len(values) - 1, -1, -1):  # the first row holds the noise until last
+            mean, sd, out = source.means[job, arm], source.sds[job, arm], values[job][at]
+            room = min(mean, 1 - mean)
+            if job:
+                for pull, noise in enumerate(values[0][at]):
+                    out[pull] = noise
+            for pull in range(len(out)):
+                out[pull] = mean + min(max(sd * out[pull], -room), room)
 
 
-@dataclass(frozen=True)
-class Bernoulli:
+class Bernoulli(NamedTuple):
     means: Floats
 
     @property
     def random(self) -> bool:
         return bool(((self.means > 0) & (self.means < 1)).any())
 
-    def fill(self, luck: np.random.Generator, arms: slice, first_pull: int, out: Floats) -> None:
-        np.less(luck.random(out.shape[1:]), self.means[:, arms, None], out=out)
+    @staticmethod
+    @step
+    def draw(
+        source: "Bernoulli", luck: np.random.Generator, arm: int, first_pull: int, values: Floats, at: slice
+    ) -> None:
+        for position in range(at.start, at.stop):
+            chance = luck.random()
+            for job in range(len(values)):
+                values[job, position] = chance < source.means[job, arm]
 
 
-@dataclass(frozen=True)
-class Observed:
-    recorded: Recorded
+class Observed(NamedTuple):
+    """Each arm's recorded rewards, in file order: arm i's are values[starts[i] : starts[i] + counts[i]]."""
+
+    values: Floats
+    starts: Ints
+    counts: Ints
+    replay: bool
 
     @property
     def random(self) -> bool:
-        return not self.recorded.replay
+        return not self.replay
 
-    def fill(self, luck: np.random.Generator, arms: slice, first_pull: int, out: Floats) -> None:
-        counts = self.recorded.counts[arms, None]
-        if self.recorded.replay:
-            rows = np.arange(first_pull, first_pull + out.shape[2]) % counts
-        else:
-            rows = (luck.random(out.shape[1:]) * counts).astype(np.int64)
-        out[0] = self.recorded.values[self.recorded.starts[arms, None] + rows]
+    @staticmethod
+    @step
+    def draw(
+        source: "Observed", luck: np.random.Generator, arm: int, first_pull: int, values: Floats, at: slice
+    ) -> None:
+        out, count = values[0][at], source.counts[arm]
+        for pull in range(len(out)):
+            row = (first_pull + pull) % count if source.replay else int(luck.random() * count)
+            out[pull] = source.values[source.starts[arm] + row]
 
 
-@dataclass(frozen=True)
-class RandomDelays:
+class RandomDelays(NamedTuple):
     """Whole delays of at least 1 around the given means."""
 
     means: Floats
-    distribution: str
+    distribution: int  # a position in DELAY_DISTRIBUTIONS
 
     @property
     def random(self) -> bool:
@@ -97,16 +95,21 @@ class RandomDelays:
 
     @property
     def variances(self) -> Floats:
-        if self.distribution == "poisson":
+        if self.distribution == _POISSON:
             return self.means - 1
-        return self.means * (self.means - 1) / (3 if self.distribution == "uniform" else 1)
+        return self.means * (self.means - 1) / (3 if self.distribution == _UNIFORM else 1)
 
-    def fill(self, luck: np.random.Generator, arms: slice, first_pull: int, out: Floats) -> None:
-        by_pull = out.transpose(1, 2, 0)
-        means = self.means[:, arms].T[:, None, :]
-        if self.distribution == "geometric":
-            by_pull[:] = luck.geometric(1 / means, by_pull.shape)
-        elif self.distribution == "poisson":
-            by_pull[:] = 1 + luck.poisson(means - 1, by_pull.shape)
-        else:
-            by_pull[:] = 1 + np.floor(luck.random(by_pull.shape) * (2 * means - 1))
+    @staticmethod
+    @step
+    def draw(
+        source: "RandomDelays", luck: np.random.Generator, arm: int, first_pull: int, values: Floats, at: slice
+    ) -> None:
+        for position in range(at.start, at.stop):
+            for job in range(len(values)):
+                mean = source.means[job, arm]
+                if source.distribution == _GEOMETRIC:
+                    values[job, position] = luck.geometric(1 / mean)
+                elif source.distribution == _POISSON:
+                    values[job, position] = 1 + luck.poisson(mean - 1)
+                else:
+                    values[job, position] = 1 + int(luck.random() * (2 * mean - 1))

@@ -1,6 +1,7 @@
 """What a scenario's tables say about the arms, checked and joined. What they leave out is drawn later."""
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from market_sim import limits
 from market_sim.errors import InputError
 from market_sim.reading import Sheet, read_sheet
+from market_sim.rewards import Observed
 from market_sim.scenario import ARM_COLUMNS, Observations, Scenario
 from market_sim.steps import Floats, Ints
 from market_sim.strategies import Strategy
@@ -16,23 +18,13 @@ from market_sim.validation import SettingError
 _FEW_OBSERVATIONS = 30
 
 
-@dataclass(frozen=True)
-class Recorded:
-    """Each arm's observed rewards, in file order: arm i's are values[starts[i] : starts[i] + counts[i]]."""
-
-    values: Floats
-    starts: Ints
-    counts: Ints
-    replay: bool
-
-
 @dataclass
 class Roster:
     names: list[str]
     job_types: list[str] = field(default_factory=list)
     columns: dict[str, Floats] = field(default_factory=dict)  # each [job type, arm]
     strategies: dict[int, Strategy] = field(default_factory=dict)
-    recorded: Recorded | None = None
+    recorded: Observed | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -58,7 +50,11 @@ def _read_arms(scenario: Scenario) -> Roster:
     for column in arms.columns:
         sheet.texts(heading[column])
     present = {column for column in ARM_COLUMNS if sheet.has(heading[column])}
+    unread = sheet.other_headings(heading.values())
     _require_columns(scenario, sheet, present)
+    for name in unread:
+        for column in get_close_matches(name.lower(), heading.keys() - present, n=1, cutoff=0.85):
+            raise InputError(f"{sheet.place}: is column {name!r} the {column!r}? Rename it either way.")
 
     numbered = pd.Series([f"a{row}" for row in range(len(sheet.cells))])
     arm_of_row, names = pd.factorize(sheet.names(heading["arm"]) if "arm" in present else numbered)
@@ -80,7 +76,7 @@ def _read_arms(scenario: Scenario) -> Roster:
             if getattr(arms, column) is not None:
                 roster.notes.append(f"The table's {column} column is used in place of arms.{column}.")
     roster.strategies = _read_strategies(sheet, {key: heading[key] for key in present}, rows[0])
-    if unread := sheet.other_headings(heading.values()):
+    if unread:
         roster.notes.append(f"Columns not read: {', '.join(unread)}.")
     return roster
 
@@ -169,7 +165,7 @@ def _join_observations(roster: Roster, observations: Observations) -> None:
         raise InputError(f"{sheet.place}: arm {missing!r} of the arms table has no observation.")
     counts = np.bincount(arm_of_row)
     values, starts = rewards[np.argsort(arm_of_row, kind="stable")], counts.cumsum() - counts
-    roster.recorded = Recorded(values, starts[chosen], counts[chosen], observations.order == "replay")
+    roster.recorded = Observed(values, starts[chosen], counts[chosen], observations.order == "replay")
     if "mean" in roster.columns:
         roster.notes.append("The observations' means are used in place of the table's.")
     roster.columns["mean"] = (np.bincount(arm_of_row, rewards) / counts)[None, chosen]

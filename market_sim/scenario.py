@@ -19,7 +19,7 @@ from market_sim.mechanisms import Mechanism
 from market_sim.reading import read_text
 from market_sim.rules import Rule
 from market_sim.strategies import Strategy
-from market_sim.validation import Number, SettingError, Settings, Whole
+from market_sim.validation import AnyCase, Number, SettingError, Settings, Whole
 
 ARM_COLUMNS = ("arm", "mean", "sd", "cost", "delay", "strategy", "factor", "bid", "job_type")
 DEFAULT_ARMS, DEFAULT_WINNERS, DEFAULT_BUDGET = 60, 20, 5e5
@@ -64,7 +64,7 @@ class Observations(Settings):
     file: Table
     arm: str = "arm"
     reward: str = "reward"
-    order: Literal["resample", "replay"] = "resample"
+    order: Annotated[Literal["resample", "replay"], AnyCase] = "resample"
     scale: Range = (0.0, 1.0)
 
     @model_validator(mode="after")
@@ -81,8 +81,8 @@ class Arms(Settings):
     mean: Range | None = None
     cost: Range | None = None
     delay: Range | None = None
-    delay_distribution: Literal["fixed", "geometric", "poisson", "uniform"] = "fixed"
-    rewards: Literal["normal", "bernoulli"] = "normal"
+    delay_distribution: Annotated[Literal["fixed", "geometric", "poisson", "uniform"], AnyCase] = "fixed"
+    rewards: Annotated[Literal["normal", "bernoulli"], AnyCase] = "normal"
     sd: Range | None = None
     table: Table | None = None
     columns: dict[str, str] = Field({})

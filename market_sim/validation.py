@@ -30,6 +30,7 @@ def _refuse_flag(value: Any) -> Any:
 
 
 Number = Annotated[float, BeforeValidator(_refuse_flag)]
+AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Whole = Annotated[int, BeforeValidator(_refuse_flag)]
 
 

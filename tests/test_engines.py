@@ -9,6 +9,7 @@ import market_sim as ms
 from market_sim import draws
 from market_sim.compiled import CompiledRun
 from market_sim.population import draw_population
+from market_sim.streams import Stream, generator
 
 EVERY_STRATEGY = [{"name": name, "share": 1 / 8} | ({"bid": 0.4} if name == "fixed" else {}) for name in STRATEGIES]
 MARKETS = {
@@ -61,7 +62,16 @@ def test_an_arm_s_nth_reward_depends_on_nothing_else(arms):
     ledger["nth"] = ledger.groupby(["run", "arm"], observed=True).cumcount()
     rewards = ledger.groupby(["arm", "nth"], observed=True).reward.agg(["nunique", "size"])
     assert rewards["nunique"].max() == 1
-    assert (rewards["size"] == 8).sum() > 10 * draws.FIRST_PULLS
+    assert (rewards["size"] == 8).sum() > 1000
+
+
+def test_an_arm_s_draws_are_numpy_s_own_stream():
+    bits = np.random.SFC64()
+    seeds = generator(7, Stream.REWARDS, 0, 0).bit_generator.random_raw((2, 4))
+    bits.state = bits.state | {"state": {"state": seeds[1]}}
+    scenario = market({"mean": [0, 0.5], "sd": [0, 0.01]}, mechanisms="greedy", rounds=200_000, seed=7)
+    expected = 0.5 + 0.01 * np.random.Generator(bits).standard_normal(200_000)
+    np.testing.assert_allclose(ms.run(scenario, ledger=True).ledger.reward, expected, rtol=1e-14)
 
 
 def test_adding_a_mechanism_changes_no_other():

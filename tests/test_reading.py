@@ -47,6 +47,12 @@ def test_a_text_table(tmp_path, content):
     assert read(saved(tmp_path, content)) == (NAMES, MEANS, COSTS)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["€5", "ÀÉÎÕÜ", "a’b"])
+def test_a_short_file_s_encoding_is_not_guessed_wrong(tmp_path, name, encoding):
+    assert read(saved(tmp_path, f"arm,mean,cost\nx,1,1\n{name},1,1\n".encode(encoding)))[0] == ["x", name]
+
+
 def test_parquet_xlsx_and_frames(tmp_path):
     frame = pd.DataFrame({"arm": NAMES, "mean": MEANS, "cost": COSTS})
     frame.to_parquet(tmp_path / "arms.parquet")
@@ -83,6 +89,8 @@ def test_the_column_decides_its_decimal_mark(tmp_path, column, costs):
         ("mean;cost\n0,5;1.234\n", "row 2: cost '1.234' may be thousands or a decimal"),
         ("mean;cost\n1;0,5\n1;0.5\n", "row 2: cost '0,5' has a comma"),
         ("mean,cost,Cost\n1,1,1\n", "2 columns are called 'cost'"),
+        ("mean,cost,Delays\n1,1,3\n", "is column 'Delays' the 'delay'"),
+        (CLEAN + "Total,1,1\n", "row 5: arm 'Total' looks like a summary row"),
         ("mean,cost,bid\n1,1,1\n", "bid is given with no strategy"),
         ("mean,cost,strategy\n1,1,inflate\n", "row 2: unknown strategy 'inflate'. Did you mean 'inflating'"),
         ("mean,cost,delay\n1,1,0\n", "row 2: delay '0' is not a whole number"),

@@ -47,8 +47,9 @@ class Study:
         except SettingError as error:
             raise InputError(f"{scenario.file}: {error}" if scenario.file else str(error)) from None
         self.cells = [cell for market in self.markets for cell in market]
-        # The runs table has a `rounds` of its own: those that were played.
-        self._points = pd.DataFrame(self._swept, range(len(self._swept))).rename(columns={"rounds": "max_rounds"})
+        self._points = {key: _column([point[key] for point in self._swept]) for key in self._swept[0]}
+        if "rounds" in self._points:  # the runs table has a `rounds` of its own: those that were played
+            self._points = {"max_rounds": self._points["rounds"], **self._points}
 
     def _draw(self) -> None:
         points, rows = [], 0
@@ -57,7 +58,7 @@ class Study:
             if key not in self._rosters:
                 self._rosters[key] = load_roster(scenario)
             points.append((scenario, self._rosters[key]))
-            self._swept.append({key: _label(value) for key, value in swept.items()})
+            self._swept.append(swept)
             runs = scenario.markets * scenario.replications * len(scenario.mechanisms)
             rows += runs * len(self._rosters[key].names)
             if rows > limits.MAX_ARM_ROWS:
@@ -72,29 +73,25 @@ class Study:
                     population.check(mechanism)
                 self.markets.append([Cell(point, scenario, population, rule) for rule in scenario.mechanisms])
 
-    def labels(self, cells: Sequence[Cell], repeats: Any = 1, **more: Any) -> pd.DataFrame:
-        """The columns that say whose rows these are. Cell i has repeats[i] rows."""
-        points = self._points.iloc[[cell.point for cell in cells]].reset_index(drop=True)
-        if "max_rounds" in points:
-            points["rounds"] = points["max_rounds"]
-        for name in points.columns[points.dtypes == "object"]:
-            points[name] = points[name].astype(str)
-        points.insert(0, "mechanism", [cell.mechanism.title for cell in cells])
-        points = points.assign(market=[cell.population.market for cell in cells], **more)
-        return points.take(np.repeat(np.arange(len(cells)), repeats)).reset_index(drop=True)
+    def labels(self, cells: Sequence[Cell]) -> dict[str, Any]:
+        """The columns that say whose rows these are, with one entry for each cell."""
+        points = np.array([cell.point for cell in cells])
+        return {
+            "mechanism": texts([cell.mechanism.title for cell in cells]),
+            **{key: values.take(points) for key, values in self._points.items()},
+            "market": np.array([cell.population.market for cell in cells]),
+        }
 
     def table(self, parts: Sequence[tuple[Cell, pd.DataFrame]]) -> pd.DataFrame:
         """Stack each cell's columns under its labels. Positions in `arm` become names, with their costs."""
-        lengths = [len(columns) for _, columns in parts]
-        table = self.labels([cell for cell, _ in parts], lengths)
-        for name in parts[0][1]:
+        columns = {}
+        for name, column in pd.concat([own for _, own in parts], ignore_index=True).items():
+            columns[name] = column
             if name == "arm":
-                arms = [(cell.population, np.asarray(columns["arm"], int)) for cell, columns in parts]
-                table["arm"] = pd.Series([own.names[arm] for own, positions in arms for arm in positions], dtype=str)
-                table["cost"] = np.concatenate([own.costs[positions] for own, positions in arms])
-            else:
-                table[name] = pd.concat([columns[name] for _, columns in parts], ignore_index=True)
-        return table
+                arms = [(cell.population, np.asarray(own["arm"], int)) for cell, own in parts]
+                columns["arm"] = texts([own.names[arm] for own, positions in arms for arm in positions])
+                columns["cost"] = np.concatenate([own.costs[positions] for own, positions in arms])
+        return labelled(self.labels([cell for cell, _ in parts]), [len(own) for _, own in parts], columns)
 
     def about(self, kind: str, options: Mapping[str, Any]) -> dict[str, Any]:
         """What is saved beside the tables."""
@@ -103,7 +100,7 @@ class Study:
         return {
             "scenario": resolved,
             "options": dict(options),
-            "swept": list(self._points.columns),
+            "swept": list(self._points),
             "market": describe(self.scenario, first.population, counts_replications=kind == "run"),
             "notes": assumptions(first.scenario, roster, first.population),
             "fingerprint": self._fingerprint(json.dumps([kind, resolved, options])),
@@ -135,5 +132,17 @@ def _source(rule: Rule) -> bytes:
         return secrets.token_bytes()  # typed into a notebook: nothing can say that it is unchanged
 
 
-def _label(value: Any) -> Any:
-    return value if isinstance(value, int | float | str | np.number) else str(value)
+def texts(words: Sequence[str]) -> Any:
+    """A column of text, in the type that this pandas gives it."""
+    return pd.Index(words, dtype=str).values
+
+
+def labelled(labels: Mapping[str, Any], repeats: Any, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A table whose rows come in groups: group i has repeats[i] rows, and the labels' i-th entries."""
+    rows = np.repeat(np.arange(len(labels["market"])), repeats)
+    return pd.DataFrame({**{name: values.take(rows) for name, values in labels.items()}, **columns}, copy=False)
+
+
+def _column(values: list[Any]) -> Any:
+    numeric = all(isinstance(value, int | float | np.number) for value in values)
+    return np.array(values) if numeric else texts(list(map(str, values)))

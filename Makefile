@@ -1,0 +1,34 @@
+# Each target first installs what it needs into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: audit test lint serve benchmark
+
+audit: .venv/installed
+	$(BIN)/market-sim audit scenarios/quick.toml
+
+test: .venv/installed-test
+	$(BIN)/pytest -q -n auto --dist loadgroup
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+serve: .venv/installed-viz
+	$(BIN)/market-sim serve
+
+benchmark: .venv/installed-benchmark
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
