@@ -43,8 +43,12 @@ def step(function: Function) -> Function:
 
     It may use numbers, NumPy arrays, named tuples of those, and other step functions.
     """
-    options = _BARE if is_built_in(function) else {**_OPTIONS, "_nrt": True, "boundscheck": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_BARE)(function)) if is_built_in(function) else checked_step(function)
+
+
+def checked_step(function: Function) -> Function:
+    """A step function that may allocate, and whose array indices are checked."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=True, boundscheck=True)(function))
 
 
 def specialise(template: Function, name: str, *, cache: bool, **parts: Any) -> Function:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market_sim.jit import kernel, step
+from market_sim.jit import checked_step, kernel, step
 from market_sim.steps import Floats, Ints
 
 DELAY_DISTRIBUTIONS = ("geometric", "poisson", "uniform")
@@ -100,7 +100,7 @@ class RandomDelays(NamedTuple):
         return self.means * (self.means - 1) / (3 if self.distribution == _UNIFORM else 1)
 
     @staticmethod
-    @step
+    @checked_step  # Numba's Poisson needs its runtime
     def draw(
         source: "RandomDelays", luck: np.random.Generator, arm: int, first_pull: int, values: Floats, at: slice
     ) -> None:
