@@ -35,7 +35,7 @@ def sample_rounds(rounds: int) -> list[int]:
     return sorted({round(at) for at in spread.tolist()})
 
 
-class _Replay:
+class Replay:
     """Plays a run's next round, and can then clear that round again with one bid changed."""
 
     def __init__(self, run: Run) -> None:
@@ -68,7 +68,7 @@ class _Replay:
         return None
 
 
-def _probe(replay: _Replay, arm: int, cost: float) -> Iterator[tuple[float, ...]]:
+def _probe(replay: Replay, arm: int, cost: float) -> Iterator[tuple[float, ...]]:
     max_cost = replay.board.max_cost
     bids = np.concatenate([cost * _FACTORS, max_cost * _SHARES_OF_CAP, [replay.board.bids[arm]]])
     payments = {bid: replay.payment(arm, bid) for bid in np.unique(np.minimum(bids, max_cost)).tolist()}
@@ -89,7 +89,7 @@ def _probe(replay: _Replay, arm: int, cost: float) -> Iterator[tuple[float, ...]
         )
 
 
-def _critical_bid(replay: _Replay, arm: int, payments: dict[float, float | None]) -> float:
+def _critical_bid(replay: Replay, arm: int, payments: dict[float, float | None]) -> float:
     """The highest bid that still wins, or 0 if none does."""
     winning = [bid for bid, payment in payments.items() if payment is not None]
     if not winning or winning[-1] == replay.board.max_cost:
@@ -118,7 +118,7 @@ def probe_rounds(engine: Engine, population: Population, mechanism: Mechanism, a
     probes: list[tuple[float, ...]] = []
     for number, round in enumerate(sample_rounds(rounds)):
         run.advance(round - 1)
-        replay = _Replay(run)
+        replay = Replay(run)
         if run.books.round < round:
             break  # ordinary Python need not repeat itself exactly
         for arm in arms[number % stride :: stride]:
