@@ -1,0 +1,31 @@
+"""The platform's reward, beside its baseline's."""
+
+import pandas as pd
+
+from market_sim.app.charts.parts import GRID, INK, LEGEND, Option, line, x_axis, y_axis
+from market_sim.app.live import Frame
+from market_sim.palette import colours
+
+
+def reward(frame: Frame) -> Option:
+    """An auction's total. A scheduler's is by the round, as its totals would lie on top of one another."""
+    setup, scheduler = frame.setup, frame.setup.mechanism.scheduler
+    along = "paid" if setup.by_spending else "round"
+
+    def points(history: pd.DataFrame, column: str = "reward") -> list[tuple[float, float]]:
+        played = history[history["round"] > 0]
+        if scheduler:
+            return list(zip(played["round"], played[column] / played["round"], strict=True))
+        return [(0, 0), *zip(played[along], played[column], strict=True)]
+
+    histories = {setup.mechanism.title: frame.history, setup.baseline.title: frame.baseline}
+    series = [line(title, points(histories[title]), colour) for title, colour in colours(histories).items()]
+    if scheduler:
+        series.append(line("LP bound", points(frame.history, "bound"), INK, dashed=True))
+    return {
+        "grid": GRID | {"right": 30},
+        "legend": LEGEND | {"icon": "rect", "itemHeight": 3},
+        "xAxis": x_axis("money spent" if setup.by_spending else "round", splitNumber=3),
+        "yAxis": y_axis("reward a round" if scheduler else "total reward", scale=scheduler, nameGap=54),
+        "series": series,
+    }

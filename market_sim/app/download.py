@@ -1,0 +1,24 @@
+"""A button that makes a file in the background, and has the browser save it."""
+
+import base64
+from collections.abc import Callable
+
+import solara
+
+from market_sim.app.session import Session
+from market_sim.app.widgets import Box, Button, Saver, Text
+
+
+@solara.component
+def Download(session: Session, label: str, file_name: str, make: Callable[[], bytes]) -> None:
+    work = session.watch(file_name)
+    with Box("field"):
+        if work and work.running:
+            Button("Making it… cancel", lambda: session.cancel(file_name), block=True)
+            return
+        Button(label, lambda: session.start(file_name, lambda _: make()), icon_name="mdi-download", block=True)
+        if work and work.problem:
+            Text(work.problem, "problem")
+        elif work and not work.cancelled.is_set():
+            content = base64.b64encode(work.result).decode()
+            Saver(name=file_name, content=content, event_saved=lambda _: session.cancel(file_name))

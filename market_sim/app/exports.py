@@ -1,0 +1,26 @@
+"""The files that the page hands out."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from market_sim.app.setup import Setup
+from market_sim.experiment import run
+from market_sim.results import Tables
+
+
+def scenario_toml(setup: Setup) -> bytes:
+    return setup.scenario.to_toml().encode()
+
+
+def run_tables(setup: Setup) -> bytes:
+    """The tables of the whole run, for the mechanism and its baseline."""
+    return zipped(run(setup.scenario, setup.engine_for(*setup.scenario.mechanisms), jobs=1, progress=False))
+
+
+def zipped(tables: Tables) -> bytes:
+    """A folder of CSV files, as `--out DIR --format csv` writes it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "tables")
+        tables.save(folder, "csv")
+        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()

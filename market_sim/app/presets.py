@@ -1,0 +1,26 @@
+"""Markets to start a lesson from. The second mechanism of each is its baseline."""
+
+from market_sim.scenario import Scenario
+
+PRESETS = {
+    "The AUCB paper's market": Scenario(mechanisms=["aucb", "separate"]),
+    "A small, noisy auction": Scenario(
+        mechanisms=["aucb", "optimal"], winners=3, budget=5000, arms={"count": 10, "rewards": "bernoulli"}
+    ),
+    "Half of the arms lie": Scenario(
+        mechanisms=["aucb", "learn-then-commit"],
+        budget=1e5,
+        strategies=[{"name": "inflating", "share": 0.25}, {"name": "shading", "share": 0.25}],
+    ),
+    "An auction among servers": Scenario(
+        mechanisms=["aucb", "oracle-auction"], winners=4, budget=2e4, arms={"count": 20, "delay": [1, 5]}
+    ),
+    "Servers: learning the means": Scenario(
+        mechanisms=["greedy-ucb", "greedy"], rounds=20_000, arms={"count": 12, "delay": [2, 12], "rewards": "bernoulli"}
+    ),
+    "Servers: beating greedy": Scenario(
+        mechanisms=["planned", "greedy"],
+        rounds=2000,
+        arms={"table": {"arm": ["A", "B", "C", "D"], "mean": [1, 1, 0.9, 0.1], "delay": [4, 4, 2, 1]}},
+    ),
+}

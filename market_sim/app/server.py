@@ -1,0 +1,71 @@
+"""`market-sim serve`. This module imports without the `viz` extra."""
+
+import errno
+import os
+import socket
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import metadata, util
+from pathlib import Path
+
+from market_sim.app.setup import Setup
+from market_sim.errors import InputError
+from market_sim.plugins import load_plugin
+from market_sim.scenario import Scenario
+
+
+def serve(scenario: Scenario | None, plugins: Iterable[Path] = (), host: str = "127.0.0.1", port: int = 8765) -> None:
+    """Serve the app until Ctrl-C. It opens on the scenario, or else on the first preset."""
+    _require_viz()
+    for plugin in plugins:
+        load_plugin(plugin)
+    if scenario is not None:
+        _require_runnable(scenario)
+    with _listen(host, port) as listener:
+        os.environ["SOLARA_APP"] = "market_sim.app.served"
+        # Solara's server patches the widgets, so it is imported before any component.
+        import uvicorn
+        from solara.server import settings
+        from solara.server.starlette import app
+
+        from market_sim.app import served
+
+        served.opening = scenario
+        turn_off_telemetry()
+        settings.main.mode = "production"
+        settings.theme.loader, settings.theme.title, settings.theme.show_banner = "plain", "market-sim", False
+        settings.kernel.cull_timeout = "1h"  # how long a browser that went silent keeps its market
+        warnings.filterwarnings("ignore", "Cookies with samesite=none")  # it concerns pages in an iframe
+        print(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl-C stops it)", flush=True)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)).run([listener])
+
+
+def turn_off_telemetry() -> None:
+    """Stop Solara from reporting use, and from looking up this machine's public address."""
+    from solara.server import settings
+
+    settings.telemetry.mixpanel_enable = False
+
+
+def _require_viz() -> None:
+    has_assets = any(metadata.distributions(name="solara-assets"))  # without them, the page needs the internet
+    if not (util.find_spec("solara") and has_assets):
+        raise InputError('The app needs the viz extra. In the checkout, run: pip install ".[viz]" (or: make serve)')
+
+
+def _require_runnable(scenario: Scenario) -> None:
+    try:
+        Setup.opening(scenario)
+    except InputError as error:
+        raise InputError(f"{scenario.file}: {error}" if scenario.file else str(error)) from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(f"Port {port} is in use. Stop what is using it, or give another with --port.") from None
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port.") from None

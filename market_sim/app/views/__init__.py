@@ -1,0 +1,1 @@
+"""The app's views. Each is a component that takes a `Session`."""

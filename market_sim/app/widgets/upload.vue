@@ -1,0 +1,24 @@
+<template>
+  <div class="field" :data-field="label">
+    <v-btn outlined block @click="$refs.input.click()"><v-icon left>mdi-upload</v-icon>{{ label }}</v-btn>
+    <input ref="input" type="file" accept=".csv,.tsv,.txt,.xlsx,.parquet" hidden @change="read">
+    <p v-if="problem" class="problem" role="alert">{{ problem }}</p>
+    <p v-else class="note">{{ hint }}</p>
+  </div>
+</template>
+
+<script>
+module.exports = {
+  methods: {
+    read({ target }) {
+      const [chosen] = target.files;
+      target.value = "";  // so that the same file, once mended, can be chosen again
+      if (!chosen) return;
+      if (chosen.size > this.most_bytes) return this.file({ name: chosen.name, content: null });
+      const reader = new FileReader();
+      reader.onloadend = () => this.file({ name: chosen.name, content: (reader.result || "").split(",")[1] || "" });
+      reader.readAsDataURL(chosen);
+    },
+  },
+};
+</script>
