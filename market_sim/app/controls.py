@@ -53,7 +53,7 @@ def _Entry(session: Session, control: str, label: str, value: Any, edit: Callabl
         set_answer(answer + 1)
 
     draft = session.draft.value
-    text = "" if value is None else str(value).removesuffix(".0")
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
     Entry(
         label=label,
         value=draft.shown(control, text),
@@ -84,8 +84,10 @@ def _Options(session: Session, rule: Rule, edit: Callable[[str, str], Edit]) -> 
     for name, field in type(rule).model_fields.items():
         option, value = field.alias or name, getattr(rule, name)
         if name != "label" and isinstance(value, int | float | str | None):
-            control, hint = f"{rule.name}.{option}", field.description or ""
-            _Entry(session, control, option, value, partial(edit, option), hint=hint).key(control)
+            control = f"{rule.name}.{option}"
+            with Box("option").key(control):
+                _Entry(session, control, option, value, partial(edit, option))
+                Text(field.description or "")
 
 
 def _Mechanisms(session: Session) -> None:

@@ -22,7 +22,7 @@ def telling_arm(setup: Setup) -> int:
     """An arm that usually wins, but not by far: its bid matters both ways."""
     population = setup.population
     by_value = np.argsort(-(population.job_shares @ population.means) / population.costs, kind="stable")
-    return int(by_value[population.winners * 2 // 3])
+    return int(by_value[(population.winners - 1) * 3 // 5])
 
 
 def round_payoffs(auction: AuctionRound, arm: int, cost: float, bids: Iterable[float]) -> dict[float, float]:

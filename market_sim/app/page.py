@@ -15,7 +15,8 @@ from market_sim.app.views.auction import AuctionView
 from market_sim.app.views.audit import AuditView
 from market_sim.app.views.be_an_arm import BeAnArmView
 from market_sim.app.views.servers import ServersView
-from market_sim.app.widgets import Box, Text
+from market_sim.app.widgets import Box, Button, Text
+from market_sim.app.work import explain
 from market_sim.scenario import ScenarioLike
 
 Views = Mapping[str, Callable[[Session], Any]]
@@ -57,4 +58,14 @@ def _Tabs(session: Session, views: Views) -> None:
                 solara.Button(name, on_click=partial(choose, name), text=True, classes=["chosen"] * (name == chosen))
         if frame is not None:
             with Box("view" if frame.setup is setup else "view stale"):
-                views[chosen](session)
+                _Guarded(session, views[chosen]).key(chosen)
+
+
+@solara.component
+def _Guarded(session: Session, view: Callable[[Session], Any]) -> None:
+    """A view that fails shows a message, and the rest of the page lives on."""
+    error, clear = solara.use_exception()
+    if error is None:
+        view(session)
+    else:
+        Box("panel empty", [Text(f"This view failed. {explain(error)}", "problem"), Button("Try again", clear)])

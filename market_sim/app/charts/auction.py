@@ -57,9 +57,9 @@ def ranking(auction: AuctionRound, population: Population) -> Option:
     names, mark = [population.names[arm] for arm in arms], 8 if len(arms) > 20 else 14
     return {
         "legend": LEGEND | {"data": ["won", "lost", "payment", "bid", "cost"]},
-        "grid": [GRID | {"top": 42, "bottom": "58%"}, GRID | {"top": "49%", "bottom": 50}],
+        "grid": [GRID | {"top": 42, "bottom": "58%"}, GRID | {"top": "49%", "bottom": 58}],
         "xAxis": [
-            names_axis(names, 0, show=False),
+            names_axis(names, show=False),
             arms_axis(names) | {"gridIndex": 1},
             {"type": "value", "min": 0, "max": len(arms), "show": False},
         ],
@@ -121,7 +121,7 @@ def payoff_by_strategy(frame: Frame) -> Option:
     return {
         "grid": GRID | {"left": 96, "top": 14},
         "xAxis": x_axis("payoff so far", splitNumber=3),
-        "yAxis": names_axis(labels, 86, interval=0) | {"inverse": True, "axisLine": {"onZero": False}},
+        "yAxis": names_axis(labels, lineHeight=14) | {"inverse": True, "axisLine": {"onZero": False}},
         "series": [
             {"type": "bar", "data": bars, "barMaxWidth": 36},
             {"type": "scatter", "data": dots, "symbolSize": 7},

@@ -60,7 +60,7 @@ def gains(table: pd.DataFrame) -> Option:
         return {"type": "bar", "name": name, "data": data, "color": colour, "barGap": "-100%", "barMaxWidth": 44}
 
     return {
-        "grid": GRID | {"bottom": 50},
+        "grid": GRID | {"bottom": 58},
         "legend": LEGEND,
         "xAxis": arms_axis(top["arm"].tolist()) | {"axisLine": {"onZero": False}},
         "yAxis": y_axis("gain over the run"),

@@ -5,10 +5,10 @@ from typing import Any
 
 Option = dict[str, Any]
 
-BLUE, PALE_BLUE, GREY, INK, ORANGE = "#0072B2", "#A9D3EC", "#B8BEC6", "#22272E", "#D55E00"
+BLUE, PALE_BLUE, GREY, INK, ORANGE, RED = "#0072B2", "#A9D3EC", "#B8BEC6", "#22272E", "#D55E00", "#B3261E"
 GRID = {"left": 66, "right": 24, "top": 34, "bottom": 44}
 LEGEND = {"top": 0, "right": 8, "selectedMode": False, "itemWidth": 18, "itemHeight": 10}
-_MOST_LEVEL_NAMES = 12
+_MOST_LEVEL_LETTERS = 60
 
 
 def x_axis(name: str, **more: Any) -> Option:
@@ -31,16 +31,18 @@ def _axis(name: str, gap: int) -> Option:
     }
 
 
-def names_axis(names: Sequence[str], width: int, **label: Any) -> Option:
-    labels = {"width": width, "overflow": "truncate", "fontSize": 11, "lineHeight": 14, **label}
-    return {"type": "category", "data": list(names), "axisTick": {"show": False}, "axisLabel": labels}
+def names_axis(names: Sequence[str], longest: int = 40, **label: Any) -> Option:
+    """Names that are too long are cut short. A tooltip has them whole."""
+    shown = [name if len(name) <= longest else f"{name[: longest - 1]}…" for name in names]
+    labels = {"fontSize": 11, "interval": 0, "hideOverlap": True, **label}
+    return {"type": "category", "data": shown, "axisTick": {"show": False}, "axisLabel": labels}
 
 
 def arms_axis(names: Sequence[str]) -> Option:
-    """Arms along the bottom. Many names stand upright, and are thinned if they still do not fit."""
-    if len(names) <= _MOST_LEVEL_NAMES:
-        return names_axis(names, 70)
-    return names_axis(names, 44, rotate=90, interval=0, hideOverlap=True, lineHeight=12)
+    """Arms along the bottom. Names stand upright where they would not fit side by side."""
+    if len(names) * max(map(len, names), default=0) <= _MOST_LEVEL_LETTERS:
+        return names_axis(names)
+    return names_axis(names, 8, rotate=90)
 
 
 def line(name: str, points: Iterable[Iterable[float]], colour: str, dashed: bool = False) -> Option:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from market_sim.app.charts.parts import GRID, INK, LEGEND, Option, line, x_axis, y_axis
+from market_sim.app.charts.parts import GRID, LEGEND, RED, Option, line, x_axis, y_axis
 from market_sim.app.live import Frame
 from market_sim.palette import colours
 
@@ -21,7 +21,7 @@ def reward(frame: Frame) -> Option:
     histories = {setup.mechanism.title: frame.history, setup.baseline.title: frame.baseline}
     series = [line(title, points(histories[title]), colour) for title, colour in colours(histories).items()]
     if scheduler:
-        series.append(line("LP bound", points(frame.history, "bound"), INK, dashed=True))
+        series.append(line("LP bound", points(frame.history, "bound"), RED, dashed=True))
     return {
         "grid": GRID | {"right": 30},
         "legend": LEGEND | {"icon": "rect", "itemHeight": 3},

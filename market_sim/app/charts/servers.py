@@ -28,13 +28,14 @@ def schedule(frame: Frame) -> Option:
     pieces = [{"value": state, "label": label, "color": colour} for state, (label, colour) in _STATES.items()]
     lines = {"splitLine": {"show": True, "interval": 0, "lineStyle": {"color": "white"}}}
     terms = [f"mean {server.mean:.2f}, delay {server.delay:.3g}" for server in servers.itertuples()]
-    rows = {"inverse": True, "axisLine": {"show": False}}
+    bare = {"axisLine": {"show": False}, "axisTick": {"show": False}}
+    rows = {"inverse": True, **bare}
     return {
         "grid": GRID | {"left": 76, "right": 130, "show": True, "backgroundColor": _STATES[IDLE][1], "borderWidth": 0},
         "visualMap": {"type": "piecewise", "pieces": pieces, "orient": "horizontal", "top": 0, "right": 130}
         | {"selectedMode": False, "hoverLink": False},
-        "xAxis": x_axis("round", type="category", data=rounds, axisLabel={"interval": 7}) | lines,
-        "yAxis": [names_axis(names, 66, interval=0) | rows | lines, names_axis(terms, 122, interval=0) | rows],
+        "xAxis": x_axis("round", type="category", data=rounds, axisLabel={"interval": 7}) | bare | lines,
+        "yAxis": [names_axis(names, 10) | rows | lines, names_axis(terms) | rows],
         "series": [
             {"type": "heatmap", "data": cells, "silent": True, "progressive": 0, "itemStyle": {"borderColor": "white"}}
         ],
@@ -52,7 +53,7 @@ def utilisation(frame: Frame) -> Option:
         for server in servers.itertuples()
     ]
     return {
-        "grid": GRID | {"top": 14, "bottom": 50},
+        "grid": GRID | {"top": 14, "bottom": 58},
         "xAxis": arms_axis(servers["arm"].tolist()),
         "yAxis": y_axis("% of rounds busy", min=0, max=100),
         "series": [{"type": "bar", "data": bars, "color": BLUE, "barMaxWidth": 44}],

@@ -50,7 +50,7 @@ def _Findings(result: Audit) -> None:
         for verdict in result.verdicts.itertuples():
             with Box("panel finding"):
                 Text(QUESTIONS[verdict.property], "", "h2")
-                Text("Yes" if verdict.holds else "No", "verdict good" if verdict.holds else "verdict bad")
+                Text("Yes, as tested" if verdict.holds else "No", "verdict good" if verdict.holds else "verdict bad")
                 Text(verdict.evidence)
         note = "What each arm gains by its best constant bid, scored on luck that the search never saw."
         if len(result.gains) > MOST_GAINERS:

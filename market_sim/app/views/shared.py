@@ -41,7 +41,7 @@ def headline_facts(frame: Frame) -> list[Fact]:
 def RewardCard(frame: Frame) -> None:
     note = "Both mechanisms meet the same arms and the same luck."
     if frame.setup.mechanism.scheduler:
-        note = "The average so far, on the same luck. No schedule can expect more than the bound."
+        note = "The average so far, on the same luck. Only luck can take a schedule past the bound."
     with Card("Reward", note):
         Chart(reward(frame))
 

@@ -1,12 +1,11 @@
 <template>
   <div class="field half" :data-field="label">
     <label :title="hint">
-      <span>{{ label }}</span>
+      <span>{{ typed !== null && typed !== sent ? "Press Enter" : label }}</span>
       <input type="text" :value="typed === null ? value : typed" :aria-label="label" :aria-invalid="!!problem"
         :class="{ pending: typed !== null }" :disabled="disabled" placeholder="none"
         @input="typed = $event.target.value" @keydown.enter="send" @blur="send">
     </label>
-    <p v-if="typed !== null && typed !== sent" class="note">Enter applies it</p>
     <p v-if="problem" class="problem" role="alert">{{ problem }}</p>
   </div>
 </template>
