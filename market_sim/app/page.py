@@ -51,7 +51,7 @@ def _Tabs(session: Session, views: Views) -> None:
         if setup.mechanism.scheduler or (views[chosen] is ServersView and not setup.has_servers):
             choose(next((name for name in views if views[name] is fitting), chosen))
 
-    solara.use_effect(follow_the_market, [setup.mechanism.scheduler, setup.has_servers])
+    solara.use_effect(follow_the_market, [setup if setup.mechanism.scheduler else setup.has_servers])
     with Box(""):
         with Box("tabs"):
             for name in views:

@@ -144,7 +144,7 @@ class Session:
         else:
             rounds, self._owed = divmod(self._owed + speed * min(now - self._clock, _MOST_SECONDS_OWED), 1)
         self._clock = now
-        seconds = {PAUSED: math.inf, PLAYING: _FRAME_SECONDS, FINISHING: 3 * _FRAME_SECONDS}[mode]
+        seconds = {PAUSED: math.inf, PLAYING: _FRAME_SECONDS, FINISHING: 2 * _FRAME_SECONDS}[mode]
         if rounds:
             self.works["play"] = Work(lambda _: market.play(int(rounds), seconds))
 

@@ -97,7 +97,7 @@ def test_play_pause_speed_and_reset_while_playing(tab):
 
 def test_every_control_changes_the_market_and_the_downloads_agree(tab, tmp_path):
     tab.control("Seed").fill("11")
-    tab.expect(tab.field("Seed")).to_contain_text("Press Enter")
+    tab.expect(tab.field("Seed")).to_contain_text("Enter")
     typed = {"Seed": 11, "Arms": 12, "Winners a round": 4, "Budget": 3000, "Highest cost": 2, "Round limit": 5000}
     for label, value in (typed | {"Longest delay": 3, "Shortest delay": 2}).items():
         tab.enter(label, value)
@@ -207,7 +207,7 @@ def test_aucb_is_truthful_in_the_round_and_not_over_the_run(tab):
     tab.shows({"Your payoff": "0", "Gain": number(pull["cost"] - pull["payment"])}, "In round 3")
     lie = ms.deviate(LESSON.replace(mechanisms="aucb"), pull["arm"], [0.95], jobs=1).query("replication == 0").iloc[0]
     honest = number(lie["payoff"] - lie["gain"])
-    facts = {"Your payoff": number(lie["payoff"]), "Bidding your cost": honest, "Gain": number(lie["gain"], "+")}
+    facts = {"Your payoff": number(lie["payoff"]), "If honest": honest, "Gain": number(lie["gain"], "+")}
     tab.shows(facts, "Over the whole run")
     tab.click("Bid my cost")
     tab.shows({"Your payoff": honest, "Gain": "0"}, "Over the whole run")

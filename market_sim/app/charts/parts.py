@@ -6,9 +6,9 @@ from typing import Any
 Option = dict[str, Any]
 
 BLUE, PALE_BLUE, GREY, INK, ORANGE, RED = "#0072B2", "#A9D3EC", "#B8BEC6", "#22272E", "#D55E00", "#B3261E"
-GRID = {"left": 66, "right": 24, "top": 34, "bottom": 44}
+GRID = {"left": 58, "right": 24, "top": 34, "bottom": 44}
 LEGEND = {"top": 0, "right": 8, "selectedMode": False, "itemWidth": 18, "itemHeight": 10}
-_MOST_LEVEL_LETTERS = 60
+_MOST_LEVEL_LETTERS = 40
 
 
 def x_axis(name: str, **more: Any) -> Option:
@@ -16,7 +16,7 @@ def x_axis(name: str, **more: Any) -> Option:
 
 
 def y_axis(name: str, **more: Any) -> Option:
-    return _axis(name, 52) | more
+    return _axis(name, 44) | more
 
 
 def _axis(name: str, gap: int) -> Option:

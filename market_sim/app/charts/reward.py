@@ -26,6 +26,6 @@ def reward(frame: Frame) -> Option:
         "grid": GRID | {"right": 30},
         "legend": LEGEND | {"icon": "rect", "itemHeight": 3},
         "xAxis": x_axis("money spent" if setup.by_spending else "round", splitNumber=3),
-        "yAxis": y_axis("reward a round" if scheduler else "total reward", scale=scheduler, nameGap=54),
+        "yAxis": y_axis("reward a round" if scheduler else "total reward", scale=scheduler),
         "series": series,
     }

@@ -106,12 +106,14 @@ def _Payoffs(
 ) -> None:
     own, honest = payoffs.get(bid, np.nan), payoffs.get(cost, np.nan)
     gain = 0.0 if abs(own - honest) <= allowance else own - honest
-    Facts(Fact("Your payoff", number(own)), Fact("Bidding your cost", number(honest)), Fact("Gain", number(gain, "+")))
-    Chart(payoff_by_bid(payoffs, cost, bid, max_cost), height=340)
+    Facts(Fact("Your payoff", number(own)), Fact("If honest", number(honest)), Fact("Gain", number(gain, "+")))
+    Chart(payoff_by_bid(payoffs, cost, bid, max_cost, allowance), height=340)
     best = max(payoffs, key=payoffs.__getitem__, default=cost)
     if not complete:
         Text("Rerunning the market with other bids…", "verdict")
     elif payoffs[best] - honest > allowance:
-        Text(f"Lying pays {when}: bidding {number(best)} gains {number(payoffs[best] - honest)}.", "verdict bad")
+        Text(
+            f"Lying pays {when} (shaded): bidding {number(best)} gains {number(payoffs[best] - honest)}.", "verdict bad"
+        )
     else:
         Text(f"No bid tried beats your cost {when}.", "verdict good")

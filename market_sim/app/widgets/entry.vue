@@ -1,7 +1,8 @@
 <template>
   <div class="field half" :data-field="label">
     <label :title="hint">
-      <span>{{ typed !== null && typed !== sent ? "Press Enter" : label }}</span>
+      <span>{{ label }}</span>
+      <kbd v-if="typed !== null && typed !== sent">Enter</kbd>
       <input type="text" :value="typed === null ? value : typed" :aria-label="label" :aria-invalid="!!problem"
         :class="{ pending: typed !== null }" :disabled="disabled" placeholder="none"
         @input="typed = $event.target.value" @keydown.enter="send" @blur="send">

@@ -1,7 +1,7 @@
 <template>
   <div class="field slider" :data-field="label">
     <label>
-      <span>{{ label }} <output>{{ held === null ? shown || stops[position] : stops[held] }}</output></span>
+      <span>{{ label }} <span class="value">{{ held === null ? shown || stops[position] : stops[held] }}</span></span>
       <input type="range" min="0" :max="stops.length - 1" :value="held === null ? position : held" :aria-label="label"
         :aria-valuetext="stops[held === null ? position : held]" @input="drag" @change="send">
     </label>

@@ -1,0 +1,45 @@
+"""The components, drawn with no browser, so that the test decides when time passes."""
+
+import time
+
+import pytest
+
+import market_sim as ms
+import market_sim.app as app
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+def parts(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from parts(child)
+
+
+def test_the_page_says_that_it_is_working_and_outlives_a_failing_view(viz):
+    import solara
+
+    sessions = []
+
+    @solara.component
+    def Failing(session):
+        sessions.append(session)
+        raise ms.InputError("No such column.")
+
+    def texts():
+        return " ".join(part for part in parts(root) if isinstance(part, str))
+
+    root, page = solara.render(app.MarketApp({"small": {"budget": 500}}, {"Mine": Failing}), handle_error=False)
+    assert "Working…" in texts()
+    [ticker] = (part for part in parts(root) if hasattr(part, "vue_tick"))
+    while ticker.active:
+        ticker.vue_tick(ticker.answered + 1)
+        time.sleep(0.05)
+    assert "Working…" not in texts()
+    assert "This view failed. No such column." in texts()
+    assert "60 truthful" in texts()
+
+    sessions[0].start("long", lambda work: work.cancelled.wait(600))
+    work = sessions[0].works["long"]
+    page.close()
+    assert work.cancelled.is_set()
