@@ -72,9 +72,9 @@ class Session:
     def open(self) -> None:
         setup, self._market = self.setup, None
         self._forget("play")
+        self.start("open", lambda _: LiveMarket.open(setup))
         self.pause()
         self.problem.set("")
-        self.start("open", lambda _: LiveMarket.open(setup))
 
     def close(self) -> None:
         for name in list(self.works):

@@ -8,7 +8,7 @@ Option = dict[str, Any]
 BLUE, PALE_BLUE, GREY, INK, ORANGE, RED = "#0072B2", "#A9D3EC", "#B8BEC6", "#22272E", "#D55E00", "#B3261E"
 GRID = {"left": 58, "right": 24, "top": 34, "bottom": 44}
 LEGEND = {"top": 0, "right": 8, "selectedMode": False, "itemWidth": 18, "itemHeight": 10}
-_MOST_LEVEL_LETTERS = 40
+_MOST_LEVEL_LETTERS = 30
 
 
 def x_axis(name: str, **more: Any) -> Option:

@@ -15,6 +15,7 @@ def reward(frame: Frame) -> Option:
     def points(history: pd.DataFrame, column: str = "reward") -> list[tuple[float, float]]:
         played = history[history["round"] > 0]
         if scheduler:
+            played = played[played["round"] >= frame.round / 100]  # the first rounds' swings would set the scale
             return list(zip(played["round"], played[column] / played["round"], strict=True))
         return [(0, 0), *zip(played[along], played[column], strict=True)]
 
