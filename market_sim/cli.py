@@ -260,7 +260,7 @@ def serve(
         from market_sim.app.server import serve
 
         opening = _scenario(scenario, changes, plugins)
-        serve(opening if scenario or changes else None, plugins or [], host, port)
+        serve(opening if scenario or changes else None, host, port)
 
 
 @app.command("list")

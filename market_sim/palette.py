@@ -24,6 +24,7 @@ _FIXED = {
     "shading": "#88CCEE",
     "inflating": "#882255",
 }
+SERVER_STATES = {"idle": "#F1F2F4", "blocked": "#F3CF8E", "pulled": "#0072B2"}
 _SPARE = ("#AA4499", "#44AA99", "#882255", "#DDCC77", "#88CCEE", "#661100", "#6699CC", "#AAAA00")
 
 

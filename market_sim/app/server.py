@@ -3,28 +3,18 @@
 import errno
 import os
 import socket
-import sys
 import warnings
-from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata, util
-from pathlib import Path
 
 from market_sim.app.setup import Setup
 from market_sim.errors import InputError
-from market_sim.plugins import load_plugin
 from market_sim.scenario import Scenario
 
 
-def serve(scenario: Scenario | None, plugins: Iterable[Path] = (), host: str = "127.0.0.1", port: int = 8765) -> None:
+def serve(scenario: Scenario | None, host: str = "127.0.0.1", port: int = 8765) -> None:
     """Serve the app until Ctrl-C. It opens on the scenario, or else on the first preset."""
     _require_viz()
-    loaded = {
-        getattr(module, "__file__", None) for name, module in sys.modules.items() if name.startswith("market_sim")
-    }
-    for plugin in plugins:
-        if str(Path(plugin).absolute()) not in loaded:
-            load_plugin(plugin)
     if scenario is not None:
         _require_runnable(scenario)
     with _listen(host, port) as listener:

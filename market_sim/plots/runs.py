@@ -9,11 +9,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from market_sim.palette import colours
+from market_sim.palette import SERVER_STATES, colours
 from market_sim.plots.style import axes, finish, plain, require_one, summarise
 
-IDLE, BLOCKED, PULLED = range(3)
-_STATES = {"idle": "#f4f4f4", "blocked": "#f3cf8e", "pulled": "#0072B2"}
+IDLE, BLOCKED, PULLED = range(3)  # in the order of SERVER_STATES
 _MOST_NAMES = 40
 _MOST_MARKERS = 15
 
@@ -70,7 +69,7 @@ def schedule_chart(
     names = list(ledger["arm"].unique() if arms is None else arms)
     last = max(min(first + rounds - 1, int(ledger["round"].max())), first)
     ax, edges = axes(ax), (np.arange(first, last + 2) - 0.5, np.arange(len(names) + 1) - 0.5)
-    shades, lines = ListedColormap(list(_STATES.values())), 0.5 * (max(map(len, edges)) < 150)
+    shades, lines = ListedColormap(list(SERVER_STATES.values())), 0.5 * (max(map(len, edges)) < 150)
     states = server_states(ledger, names, first, last)
     ax.pcolormesh(*edges, states, cmap=shades, vmin=IDLE, vmax=PULLED, edgecolors="white", linewidth=lines)
     labelled = range(0, len(names), -(-len(names) // _MOST_NAMES))
@@ -78,6 +77,8 @@ def schedule_chart(
     ax.invert_yaxis()
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     finish(ax, "round", "server", counts="x").grid(False)
-    keys = [Patch(facecolor=colour, edgecolor="#cccccc", label=state) for state, colour in reversed(_STATES.items())]
+    keys = [
+        Patch(facecolor=colour, edgecolor="#cccccc", label=state) for state, colour in reversed(SERVER_STATES.items())
+    ]
     ax.legend(handles=keys, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -29,10 +29,10 @@ def test_without_the_extra_it_says_how_to_install_it(busy_port):
 
 def test_a_port_in_use_is_named(viz, busy_port):
     with pytest.raises(ms.InputError, match=f"Port {busy_port} is in use"):
-        serve(None, [], "127.0.0.1", busy_port)
+        serve(None, "127.0.0.1", busy_port)
 
 
 def test_a_scenario_that_cannot_run_is_refused_first(viz, busy_port, tmp_path):
     (tmp_path / "few.toml").write_text("[arms]\ncount = 5")
     with pytest.raises(ms.InputError, match=r"few\.toml: winners: 20 is more than the 5 arms"):
-        serve(ms.Scenario.from_file(tmp_path / "few.toml"), [], "127.0.0.1", busy_port)
+        serve(ms.Scenario.from_file(tmp_path / "few.toml"), "127.0.0.1", busy_port)

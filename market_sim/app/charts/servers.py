@@ -5,11 +5,11 @@ import pandas as pd
 
 from market_sim.app.charts.parts import BLUE, GRID, Option, arms_axis, names_axis, x_axis, y_axis
 from market_sim.app.live import SCHEDULE_ROUNDS, Frame
-from market_sim.plots.runs import BLOCKED, IDLE, PULLED, server_states
+from market_sim.palette import SERVER_STATES
+from market_sim.plots.runs import IDLE, server_states
 from market_sim.results.sections import counted, number, percent
 
 MOST_SERVERS = 30
-_STATES = {PULLED: ("pulled", BLUE), BLOCKED: ("blocked", "#F3CF8E"), IDLE: ("idle", "#F1F2F4")}
 
 
 def shown_servers(frame: Frame) -> pd.DataFrame:
@@ -25,13 +25,16 @@ def schedule(frame: Frame) -> Option:
     # Idle cells are the background: most are idle, and each cell costs time to draw.
     cells = [[column, row, int(states[row, column])] for row, column in np.argwhere(states != IDLE).tolist()]
     rounds = [f"{round:,}" for round in range(first, first + SCHEDULE_ROUNDS)]
-    pieces = [{"value": state, "label": label, "color": colour} for state, (label, colour) in _STATES.items()]
+    pieces = [
+        {"value": state, "label": label, "color": colour} for state, (label, colour) in enumerate(SERVER_STATES.items())
+    ][::-1]
     lines = {"splitLine": {"show": True, "interval": 0, "lineStyle": {"color": "white"}}}
     terms = [f"mean {server.mean:.2f}, delay {server.delay:.3g}" for server in servers.itertuples()]
     bare = {"axisLine": {"show": False}, "axisTick": {"show": False}}
     rows = {"inverse": True, **bare}
     return {
-        "grid": GRID | {"left": 76, "right": 130, "show": True, "backgroundColor": _STATES[IDLE][1], "borderWidth": 0},
+        "grid": GRID
+        | {"left": 76, "right": 130, "show": True, "backgroundColor": SERVER_STATES["idle"], "borderWidth": 0},
         "visualMap": {"type": "piecewise", "pieces": pieces, "orient": "horizontal", "top": 0, "right": 130}
         | {"selectedMode": False, "hoverLink": False},
         "xAxis": x_axis("round", type="category", data=rounds, axisLabel={"interval": 7}) | bare | lines,
