@@ -9,10 +9,10 @@ from market_sim.steps import Award, Floats, View
 
 @step
 def optimistic_index(view: View, index: Floats) -> Floats:
-    """avg + sqrt((K + 1) ln(t − 1) / n), for arms that have all been pulled."""
+    """avg + sqrt((K + 1) ln(t − 1) / n), for arms that have all been pulled, in one division."""
     confidence = (view.winners + 1) * math.log(view.round - 1)
     for arm in range(len(index)):
-        index[arm] = view.rewards[arm] / view.pulls[arm] + math.sqrt(confidence / view.pulls[arm])
+        index[arm] = (view.rewards[arm] + math.sqrt(confidence * view.pulls[arm])) / view.pulls[arm]
     return index
 
 
