@@ -2,6 +2,7 @@
 
 from market_sim.results.audit import Audit
 from market_sim.results.base import Tables, load
+from market_sim.results.reproduction import Reproduction
 from market_sim.results.runs import Results
 from market_sim.results.schedules import Schedules
 from market_sim.results.strategic import Collusion, Comparison, Outcome, Tournament
@@ -11,6 +12,7 @@ __all__ = [
     "Collusion",
     "Comparison",
     "Outcome",
+    "Reproduction",
     "Results",
     "Schedules",
     "Tables",

@@ -1,0 +1,100 @@
+"""Theorems 2 and 3, by audit, and the truthfulness that the paper does not examine."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from market_sim import plots
+from market_sim.experiment import run
+from market_sim.incentives import audit
+from market_sim.papers.aucb.setting import MARKET
+from market_sim.papers.bench import Bench
+from market_sim.papers.claims import EXACT, Claim, Estimate
+from market_sim.papers.paper import Evidence
+from market_sim.report import Chart
+from market_sim.results.sections import counted, number
+from market_sim.scenario import Scenario
+
+TITLE = "Truthfulness and individual rationality"
+
+_BUDGET = 1e4
+_TWINS = Scenario(winners=1, budget=20, arms={"table": {"mean": [0.5, 0.5], "cost": [0.5, 0.5]}}, max_cost=1)
+
+
+def measure(bench: Bench) -> Evidence:
+    scenario = MARKET.replace(mechanisms="aucb", budget=_BUDGET, markets=bench.size(10, 1))
+    audited = bench.analyse("audit", audit, scenario)
+    twins = bench.analyse("twins", run, _TWINS, ledger=True).tables["ledger"]
+    return {
+        "audit_verdicts": audited.verdicts,
+        "round_payoffs": audited.rounds.query("market == 0").reset_index(drop=True),
+        "run_payoffs": audited.deviations.query("market == 0").reset_index(drop=True),
+        "payments": audited.payments,
+        "gains": audited.gains,
+        "twins": twins[["round", "arm", "cost", "payment"]],
+    }
+
+
+def judge(tables: Evidence) -> Iterator[Claim]:
+    verdicts, gains = tables["audit_verdicts"].set_index("property"), tables["gains"]
+    audited = f"{counted(gains['market'].nunique(), 'market')} at budget {number(_BUDGET)}"
+
+    def from_audit(name: str, statement: str, paper: str, criterion: str) -> Claim:
+        evidence, worst, holds = verdicts.loc[name, ["evidence", "worst", "holds"]]
+        return Claim(name, statement, paper, evidence, Estimate(worst), criterion, bool(holds))
+
+    yield from_audit(
+        "round_truthful",
+        "Theorem 2: within one round, no bid beats an arm's cost",
+        "no gain",
+        f"In sampled rounds of {audited}, no arm gains more than rounding from any bid tried.",
+    )
+    yield from_audit(
+        "individually_rational",
+        "Theorem 3: no honest winner is paid below its cost",
+        "never",
+        "That is so in every pull of those markets' runs.",
+    )
+    payoffs = tables["twins"].eval("payment - cost")
+    yield Claim(
+        "payoff_is_positive",
+        "A winner's payoff is strictly positive, as the slides word Theorem 3",
+        "above 0",
+        f"Between two identical arms, {(payoffs <= EXACT).sum()} of {len(payoffs)} pulls pay nothing beyond the "
+        "cost: a tie makes the critical payment equal the bid.",
+        Estimate(payoffs.min()),
+        "Every pull pays more than its cost, in a market of two identical arms without noise.",
+        bool(payoffs.min() > EXACT),
+    )
+    yield from_audit("within_budget", "Spending stays within the budget", "always", "No audited run passes it.")
+
+    best = gains.loc[gains["gain"].idxmax()]
+    gain = Estimate(best["gain"], best["gain_low"], best["gain_high"])
+    yield Claim(
+        "run_truthful",
+        "Beyond the paper: over the whole run, no constant bid beats an arm's cost",
+        "not claimed",
+        f"The largest gain is {gain.text()} (99%, joint), for an arm that earns {number(best['truthful_payoff'])} "
+        f"by honesty. {gains['profitable'].sum()} of {len(gains)} arms gain by lying alone.",
+        gain,
+        f"In {audited}, no arm's best bid gains on fresh luck, by bounds that hold jointly at 99%.",
+        not gains["profitable"].any(),
+    )
+
+
+def charts(tables: Evidence) -> Iterator[Chart]:
+    yield Chart(
+        "round-payoff-against-bid",
+        "Payoff against the bid in the first market's last round, for two winners and a loser, with all else fixed. "
+        "Honesty is best where the circle is as high as its curve goes.",
+        partial(plots.round_payoff_against_bid, tables["round_payoffs"]),
+    )
+    yield Chart(
+        "payment-against-cost",
+        "What the first market's arms are paid for a pull: the mean, and the range. None should be under the line.",
+        partial(plots.payment_against_cost, tables["payments"].query("market == 0")),
+    )
+    yield Chart(
+        "run-payoff-against-bid",
+        "Payoff against the bid over one whole run of the same market, for the arms that gain most by lying.",
+        partial(plots.payoff_against_bid, tables["run_payoffs"]),
+    )

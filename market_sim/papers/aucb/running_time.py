@@ -1,0 +1,76 @@
+"""Theorem 4: how AUCB's running time grows."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from market_sim.compiled import CompiledRun
+from market_sim.draws import Luck
+from market_sim.papers.aucb import figures
+from market_sim.papers.aucb.setting import MARKET
+from market_sim.papers.bench import Bench
+from market_sim.papers.claims import Claim, Estimate, all_hold, two_places
+from market_sim.papers.panels import side_by_side
+from market_sim.papers.paper import Evidence
+from market_sim.population import draw_population
+from market_sim.report import Chart
+from market_sim.scenario import Scenario
+
+TITLE = "Running time"
+
+_BOUND_EXPONENTS = {"budget": 1, "arms": 2}
+_ALLOWANCE = 0.25  # for caches and a noisy clock
+_SHORTEST_TIMING = 0.02  # seconds: some systems' CPU clocks tick only every 0.016
+
+
+def measure(bench: Bench) -> Evidence:
+    scenario = MARKET.replace(mechanisms="aucb", budget=1e5)
+    points = [("budget", "budget", budget) for budget in (1e4, 1e5, 1e6)]
+    points += [("arms", "arms.count", count) for count in bench.size((50, 100, 200, 400, 800), (50, 100, 200))]
+    _cpu_seconds(scenario, 0)  # loads the compiled loop
+    rows = [
+        (name, float(value), "aucb", market, _cpu_seconds(scenario.replace({key: value}), market))
+        for market in range(bench.size(10, 3))
+        for name, key, value in points
+    ]
+    return {"running_time": pd.DataFrame(rows, columns=["varied", "value", "mechanism", "market", "seconds"])}
+
+
+def _cpu_seconds(scenario: Scenario, market: int) -> float:
+    """The time of the run alone: `ms.run` would add its yardstick and its tables."""
+    population, runs, start = draw_population(scenario, market), 0, time.thread_time()
+    while (spent := time.thread_time() - start) < _SHORTEST_TIMING or not runs:
+        CompiledRun(population, scenario.mechanisms[0], Luck(population)).advance()
+        runs += 1
+    return spent / runs
+
+
+def judge(tables: Evidence) -> Iterator[Claim]:
+    exponents = {
+        name: Estimate.of(
+            [np.polyfit(np.log(own["value"]), np.log(own["seconds"]), 1)[0] for _, own in rows.groupby("market")]
+        )
+        for name, rows in tables["running_time"].groupby("varied")
+    }
+    yield Claim(
+        "time_is_polynomial",
+        "Theorem 4: running time is polynomial",
+        "O(N·B + N²·K²·ln(N·K²))",
+        f"CPU time grows as B to the power {exponents['budget'].text(two_places)}, and as N to the power "
+        f"{exponents['arms'].text(two_places)}.",
+        exponents["budget"],
+        f"The fitted exponents' intervals lie below the bound's, 1 for B and 2 for N, plus {_ALLOWANCE} for noise.",
+        all_hold(exponents[name].below(most + _ALLOWANCE) for name, most in _BOUND_EXPONENTS.items()),
+    )
+
+
+def charts(tables: Evidence) -> Iterator[Chart]:
+    by_key = tables["running_time"].groupby("varied", sort=False)
+    yield side_by_side(
+        "running-time",
+        "CPU time of one compiled run, with 95% bands. The budget is 100,000 where the arms vary.",
+        {f"Varying the {name}": partial(figures.running_time, rows) for name, rows in by_key},
+    )

@@ -1,0 +1,79 @@
+"""What the paper leaves out: its comparison, once the arms best-respond."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from market_sim import plots
+from market_sim.incentives import equilibrium
+from market_sim.papers.aucb.setting import CLAIMED_MARGIN, MARKET, margins
+from market_sim.papers.bench import Bench
+from market_sim.papers.claims import Claim, Estimate, all_hold
+from market_sim.papers.paper import Evidence
+from market_sim.report import Chart
+from market_sim.results.sections import number, percent
+
+TITLE = "The same comparison with strategic arms"
+
+_BUDGET = 1e4
+
+
+def measure(bench: Bench) -> Evidence:
+    small = {"markets": 2, "arms.count": 15, "winners": 5, "budget": _BUDGET / 4}
+    scenario = MARKET.replace(bench.size({"markets": 10, "budget": _BUDGET}, small))
+    outcome = bench.analyse("equilibrium", equilibrium, scenario, max_passes=bench.size(12, 4))
+    summary = outcome.summary.assign(arms=scenario.arms.count, budget=scenario.budget)
+    return {"equilibria": summary, "equilibrium_paths": outcome.path}
+
+
+def _convergence(tables: Evidence) -> str:
+    searches = tables["equilibria"].groupby("mechanism", sort=False)["converged"]
+    return ", ".join(f"{done.sum()} of {len(done)} under {name}" for name, done in searches)
+
+
+def judge(tables: Evidence) -> Iterator[Claim]:
+    summary = tables["equilibria"]
+    own = summary.query("mechanism == 'aucb'")
+    change = Estimate.of(own["reward_equilibrium"] / own["reward_truthful"] - 1)
+    left = (own["exploitability"] / own["payoff_equilibrium"]).mean()
+    yield Claim(
+        "reward_survives_strategy",
+        "Beyond the paper: AUCB keeps its reward when the arms best-respond",
+        "not examined",
+        f"Its reward changes by {change.text(percent)}. The search converged in {own['converged'].sum()} of "
+        f"{len(own)} markets; arms could still add {percent(left)} to their payoffs.",
+        change,
+        f"The interval of the change lies above −1%, over {len(own)} markets of {own['arms'].iloc[0]} arms at budget "
+        f"{number(own['budget'].iloc[0])}. A search that does not converge counts with its last bids. Converged: "
+        f"{_convergence(tables)}.",
+        change.above(-0.01),
+    )
+
+    before, after = (
+        {name: Estimate.of(shares) for name, shares in margins(summary, column).groupby("mechanism")["margin"]}
+        for column in ("reward_truthful", "reward_equilibrium")
+    )
+    ranked = sorted(after, key=lambda name: after[name].mean)
+    words = (f"{after[name].text(percent)} over {name} (truthful: {percent(before[name].mean)})" for name in ranked)
+    yield Claim(
+        "margin_survives_strategy",
+        "Beyond the paper: AUCB still earns 12.49% more than each baseline then",
+        "not examined",
+        "; ".join(words) + ".",
+        after[ranked[0]],
+        "In the same markets, with every mechanism at its own equilibrium, each interval lies above 12.49%.",
+        all_hold(margin.above(CLAIMED_MARGIN) for margin in after.values()),
+    )
+
+
+def charts(tables: Evidence) -> Iterator[Chart]:
+    yield Chart(
+        "strategic-reward",
+        "Reward with truthful bids, and once the arms have best-responded, with 95% intervals over markets. "
+        f"The search converged in {_convergence(tables)}; the others show their last bids.",
+        partial(plots.truthful_against_equilibrium, tables["equilibria"]),
+    )
+    yield Chart(
+        "strategic-path",
+        "The reward in the first market as arms take turns to change their bids. A lone dot means that none did.",
+        partial(plots.equilibrium_path, tables["equilibrium_paths"].query("market == 0")),
+    )

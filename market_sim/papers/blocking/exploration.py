@@ -1,0 +1,111 @@
+"""The two ideas in the regret proof: exploring ripples through availability, and blocking explores for free."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from market_sim.experiment import run
+from market_sim.papers.bench import Bench
+from market_sim.papers.blocking import figures
+from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, ROUNDS, servers
+from market_sim.papers.claims import Claim, Estimate, all_hold, last_exponents, two_places
+from market_sim.papers.panels import side_by_side
+from market_sim.papers.paper import Evidence
+from market_sim.plots.runs import BLOCKED, PULLED, server_states
+from market_sim.report import Chart
+from market_sim.results.sections import percent
+from market_sim.scheduling import k_star
+
+TITLE = "The ripple effect, and free exploration"
+
+_NAMES = [str(rank) for rank in range(1, ARMS + 1)]  # best first
+_WINDOW = 500
+_NEARLY_LINEAR = 0.9
+_UNBLOCKED = "no"
+
+
+def measure(bench: Bench) -> Evidence:
+    ripples, pulls = [], []
+    for name, delays in {**DELAYS, _UNBLOCKED: np.ones(ARMS, int)}.items():
+        scenario = servers(MEANS, delays, ["greedy", "greedy-ucb"], replications=bench.size(30, 4))
+        ledger = bench.analyse(f"ripple-{name}", run, scenario, ledger=True).tables["ledger"]
+        ripples.append(ripple(ledger).assign(delays=name))
+    for name, delays in DELAYS.items():
+        horizons = {"rounds": bench.size([10**4, 10**6, 10**7], [10**4, 10**5, 10**6])}
+        scenario = servers(MEANS, delays, replications=bench.size(10, 3), sweep=horizons)
+        arms = bench.analyse(f"pulls-{name}", run, scenario).arms
+        ranked = arms.assign(rank=arms["arm"].astype(int), delays=name, k_star=k_star(MEANS, delays))
+        pulls.append(ranked[["delays", "k_star", "rounds", "replication", "rank", "pulls"]])
+    return {"ripple": pd.concat(ripples, ignore_index=True), "pulls_by_rank": pd.concat(pulls, ignore_index=True)}
+
+
+def ripple(ledger: pd.DataFrame) -> pd.DataFrame:
+    """For each run of greedy-ucb and window of rounds, the shares of rounds in which it parts from greedy.
+
+    It is `exploring` when it passes over a better available arm, and `displaced` when it takes the best available
+    arm, but from another set than greedy has in that round.
+    """
+    first = ledger.query("mechanism == 'greedy' and replication == 0")
+    free_for_greedy, parts = server_states(first, _NAMES, 1, ROUNDS) != BLOCKED, []
+    for replication, own in ledger.query("mechanism == 'greedy-ucb'").groupby("replication"):
+        states = server_states(own, _NAMES, 1, ROUNDS)
+        free, pulled = states != BLOCKED, states == PULLED
+        exploring = pulled.argmax(axis=0) != free.argmax(axis=0)
+        events = {"exploring": exploring, "displaced": ~exploring & (free != free_for_greedy).any(axis=0)}
+        shares = {name: happened.reshape(-1, _WINDOW).mean(axis=1) for name, happened in events.items()}
+        ends = np.arange(_WINDOW, ROUNDS + 1, _WINDOW)
+        parts.append(pd.DataFrame({"replication": replication, "round": ends, **shares}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def judge(tables: Evidence) -> Iterator[Claim]:
+    runs = tables["ripple"].groupby(["delays", "replication"], sort=False)[["exploring", "displaced"]].mean()
+    shares = (runs["displaced"] / (1 - runs["exploring"])).groupby("delays", sort=False)
+    displaced = {name: Estimate.of(own) for name, own in shares}
+    words = (f"{share.text(percent)} with {name} delays" for name, share in displaced.items())
+    yield Claim(
+        "ripple_effect",
+        "Exploring leaves greedy-ucb with other arms available than greedy has",
+        "the sets differ",
+        f"In rounds in which it does not explore, the sets differ in {'; '.join(words)}.",
+        displaced["short"],
+        f"Over {ROUNDS:,} rounds, that share's interval lies above 0 for each kind of delay, and it is 0 with none.",
+        all_hold([displaced[_UNBLOCKED].mean == 0, *(displaced[name].above(0) for name in DELAYS)]),
+    )
+
+    exponents = {
+        (name, rank, rank <= own["k_star"].iloc[0]): Estimate.of(last_exponents(own, "rounds", "pulls", "replication"))
+        for (name, rank), own in tables["pulls_by_rank"].groupby(["delays", "rank"])
+    }
+    covering = {key: exponent for key, exponent in exponents.items() if key[2]}
+    slowest = min(covering, key=lambda key: covering[key].mean)
+    others = np.median([exponent.mean for key, exponent in exponents.items() if not key[2]])
+    before, last = sorted(tables["pulls_by_rank"]["rounds"].unique())[-2:]
+    yield Claim(
+        "free_exploration",
+        "Free exploration: each of the K* best arms is pulled in a constant share of the rounds",
+        "c·T pulls or more",
+        f"Their pulls grow as T to the power {covering[slowest].text(two_places)} or more (arm {slowest[1]}, "
+        f"{slowest[0]} delays). The other arms' median power is {two_places(others)}.",
+        covering[slowest],
+        f"From T = {before:,} to {last:,}, each such arm's exponent has its interval above {_NEARLY_LINEAR}.",
+        all_hold(exponent.above(_NEARLY_LINEAR) for exponent in covering.values()),
+    )
+
+
+def charts(tables: Evidence) -> Iterator[Chart]:
+    ripples = tables["ripple"].groupby("delays", sort=False)
+    yield side_by_side(
+        "ripple",
+        f"What greedy-ucb does in each {_WINDOW} rounds, with 95% bands. It explores when it passes over a better "
+        "available arm. It is displaced when it takes the best available arm, but greedy has other arms available.",
+        {f"{name.capitalize()} delays": partial(figures.ripple, own) for name, own in ripples if name != "equal"},
+    )
+    pulls = tables["pulls_by_rank"].groupby("delays", sort=False)
+    yield side_by_side(
+        "free-exploration",
+        "Each arm's share of the rounds under greedy-ucb, with 95% bands. Left of the dotted line are the K* best.",
+        {f"{name.capitalize()} delays": partial(figures.pull_shares, own) for name, own in pulls},
+    )

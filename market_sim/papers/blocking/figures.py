@@ -1,0 +1,118 @@
+"""The Blocking Bandits reproduction's own figures. Each takes one of its tables, and returns the axes."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from market_sim import plots
+from market_sim.plots.style import GUIDE, axes, finish, require_one, summarise
+
+GUARANTEE = 1 - 1 / math.e
+_COLOUR = plots.colours(["greedy", "greedy-per-delay", "greedy-ucb", "planned"])
+_DASHES = ("-", "--", ":")
+
+
+def _bands(table: pd.DataFrame, x: str, y: str, by: str, colour: str, ax: Axes | None) -> Axes:
+    """A line with a 95% band for each value of `by`. They differ in dashes, as colours stand for mechanisms."""
+    ax, groups = axes(ax), summarise(table, [by, x], y).groupby(by, sort=False)
+    for (name, own), dashes in zip(groups, _DASHES, strict=False):
+        ax.plot(own[x], own[y], dashes, color=colour, label=name)
+        ax.fill_between(own[x], own["low"], own["high"], color=colour, alpha=0.18, linewidth=0)
+    return ax
+
+
+def _horizons(table: pd.DataFrame) -> pd.DataFrame:
+    """The longest runs first, named for a legend."""
+    ordered = table.sort_values("rounds", ascending=False, kind="stable")
+    return ordered.assign(horizon=ordered["rounds"].map("T = {:,}".format))
+
+
+def per_delay_share(example_2: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """What ranking by mean / delay earns in Example 2, against the number of arms."""
+    ax, colour = axes(ax), _COLOUR["greedy-per-delay"]
+    sns.lineplot(example_2, x="arms", y="share_of_best", style="last_mean", markers=True, color=colour, ax=ax)
+    ax.set_ylim(0, 1.05)
+    return finish(ax, "arms, K", "greedy-per-delay's share of the best", "the last arm's mean")
+
+
+def pinwheel_rates(pinwheel: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The best rate of each dense instance, by the answer to its pinwheel question."""
+    ax = axes(ax)
+    for solvable, marker, label in ((True, "o", "solvable"), (False, "x", "not solvable")):
+        own = pinwheel[pinwheel["interlocks"] == solvable]
+        ax.scatter(own.index, own["best_rate"], marker=marker, color=_COLOUR["planned"], label=label)
+    ax.set_xticks(pinwheel.index, pinwheel["delays"].str.replace(",", ""), rotation=90, fontsize=7)
+    ax.margins(x=0.02)
+    return finish(ax, "delays", "best reward per round", "pinwheel instance")
+
+
+def formulation_sizes(formulations: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The states and block lengths against the number of arms, for one kind of delay."""
+    require_one(formulations, "delays")
+    ax = _bands(formulations, "arms", "log10", "size", "black", ax)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5]))
+    return finish(ax, "arms, K", "log10 of the size")
+
+
+def greedy_shares(approximation: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Greedy's share of its yardstick in each instance, beside the guarantee."""
+    ax, rows = axes(ax), approximation["instances"] + ",\nagainst the " + approximation["against"]
+    positions, names = pd.factorize(rows)
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(rows))
+    ax.scatter(approximation["share"], positions + jitter, s=12, alpha=0.5, color=_COLOUR["greedy"], linewidths=0)
+    ax.set_yticks(range(len(names)), names)
+    ax.invert_yaxis()
+    ax.axvline(GUARANTEE, label="1 − 1/e", **GUIDE | {"linewidth": 2})
+    return finish(ax, "greedy's share", "instances")
+
+
+def regret_growth(growth: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Regret over long runs for one kind of delay, under Result 3's leading term."""
+    require_one(growth, "delays")
+    ax, bounds = plots.curves(growth, ax=ax), growth.groupby("round")["bound"].first()
+    ax.plot(bounds.index, bounds, label="Result 3", **GUIDE)
+    ax.set(xscale="log", yscale="log")
+    return finish(ax, "round", "regret")
+
+
+def equal_delays(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Regret / ln T against the common delay, beside the lower bounds on its limit."""
+    scaled = _horizons(table).assign(scaled=table["regret"] / np.log(table["rounds"]))
+    ax, bounds = _bands(scaled, "delay", "scaled", "horizon", _COLOUR["greedy-ucb"], ax), table.groupby("delay")
+    for column, marker, label in (("slides_bound", "^", "(K − K*) / Δ"), ("divergence_bound", "s", "Σ gap / KL")):
+        ax.plot(bounds[column].first(), marker, color="black", fillstyle="none", label=label)
+    ax.set(yscale="log", xticks=table["delay"].unique())
+    return finish(ax, "the delay of every arm", "greedy-ucb's regret / ln T")
+
+
+def ripple(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The shares of rounds in which greedy-ucb explores, and is displaced, for one kind of delay."""
+    require_one(table, "delays")
+    shares = table.melt(["replication", "round"], ["exploring", "displaced"], "event", "share")
+    ax = _bands(shares, "round", "share", "event", _COLOUR["greedy-ucb"], ax)
+    ax.set_ylim(-0.03, 1.03)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return finish(ax, "round", "share of rounds", counts="x")
+
+
+def pull_shares(pulls_by_rank: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each arm's share of the rounds at several horizons, for one kind of delay."""
+    require_one(pulls_by_rank, "delays")
+    shares = _horizons(pulls_by_rank).assign(share=pulls_by_rank.eval("pulls / rounds"))
+    ax = _bands(shares, "rank", "share", "horizon", _COLOUR["greedy-ucb"], ax)
+    ax.axvline(pulls_by_rank["k_star"].iloc[0] + 0.5, **GUIDE)
+    ax.set(yscale="log", xticks=[1, 5, 10, 15, 20])
+    return finish(ax, "arm, best mean first", "share of rounds")
+
+
+def each_run(history: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Every run's regret, under their mean."""
+    ax, runs = plots.curves(history, ax=ax), history.pivot(index="round", columns="replication", values="regret")
+    ax.plot(runs.T.round(6).drop_duplicates().T, color="#999999", linewidth=0.6, zorder=1)[0].set_label("one run")
+    for axis in (ax.xaxis, ax.yaxis) if runs.abs().max().max() > 1000 else (ax.xaxis,):
+        axis.set_major_formatter(EngFormatter(sep=""))
+    return finish(ax, "round", "regret")

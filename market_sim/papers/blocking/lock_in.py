@@ -1,0 +1,78 @@
+"""Early exploring can lock greedy-ucb into another cycle than greedy's for good: a better one, or a worse."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from market_sim.experiment import run
+from market_sim.papers.bench import Bench
+from market_sim.papers.blocking import figures
+from market_sim.papers.blocking.setting import servers
+from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, last_exponents, two_places
+from market_sim.papers.panels import side_by_side
+from market_sim.papers.paper import Evidence
+from market_sim.report import Chart
+from market_sim.results.sections import number
+
+TITLE = "Negative regret, and its opposite"
+
+_PRINTED, _DRAWN, _WORSE = "3, 3, 2", "4, 4, 2", "6, 3, 5, 2"
+# The last is not the slides': a search over small random delays found it.
+_MEANS = {_PRINTED: [1, 0.9, 0.5], _DRAWN: [1, 0.9, 0.5], _WORSE: [0.8, 0.6, 0.4, 0.2]}
+
+
+def measure(bench: Bench) -> Evidence:
+    parts = []
+    for position, (delays, means) in enumerate(_MEANS.items()):
+        sizes = {"rounds": bench.size(10**7, 10**5), "replications": 10} if delays == _WORSE else {"replications": 250}
+        scenario = servers(means, [int(delay) for delay in delays.split(",")], **sizes)
+        history = bench.analyse(f"lock-in-{position}", run, scenario).history
+        parts.append(history[["mechanism", "replication", "round", "regret"]].assign(delays=delays))
+    return {"lock_in": pd.concat(parts, ignore_index=True)}
+
+
+def judge(tables: Evidence) -> Iterator[Claim]:
+    histories = tables["lock_in"].groupby("delays")
+    for name, delays, which in (("printed", _PRINTED, "printed"), ("drawn", _DRAWN, "that its idle rounds imply")):
+        history = histories.get_group(delays)
+        rounds = history["round"].max()
+        regrets = history.loc[history["round"] == rounds, "regret"]
+        ahead, regret = regrets[regrets < -0.01 * rounds], Estimate.of(regrets.round(6))
+        lead = f", by {number(-ahead.mean())} on average" if len(ahead) else ""
+        yield Claim(
+            f"negative_regret_as_{name}",
+            f"The slides' example has negative regret, with the delays {which} ({delays})",
+            "below 0",
+            f"{regret.text()} after {rounds:,} rounds. {len(ahead)} of {len(regrets)} runs pull ahead of greedy{lead}.",
+            regret,
+            "The interval of the mean regret lies below 0. A run pulls ahead when it leads by 0.01 a round.",
+            regret.below(0),
+        )
+
+    history = histories.get_group(_WORSE)
+    rounds = history["round"].max()
+    ends = history[history["round"].isin([rounds // 10, rounds])]
+    exponent = Estimate.of(last_exponents(ends, "round", "regret", "replication"))
+    lost = ends.loc[ends["round"] == rounds, "regret"].mean() / rounds
+    yield Claim(
+        "logarithmic_on_every_instance",
+        "Regret against greedy is O(log T) on every instance",
+        "O(log T)",
+        f"It grows as T to the power {exponent.text(two_places)} with delays {_WORSE} and means "
+        f"{', '.join(map(str, _MEANS[_WORSE]))}: after {rounds:,} rounds, {number(lost)} a round is lost.",
+        exponent,
+        f"On this instance, which a search found, the exponent's interval over the last decade lies below {SUBLINEAR}. "
+        "Its gaps are wide, so the means are soon learnt. Result 3 itself is on (1 − 1/e)-regret, and is not touched.",
+        exponent.below(SUBLINEAR),
+    )
+
+
+def charts(tables: Evidence) -> Iterator[Chart]:
+    histories = tables["lock_in"].groupby("delays", sort=False)
+    yield side_by_side(
+        "lock-in",
+        "Regret against greedy: each run, and the mean with its 95% band. A run that settles into another cycle than "
+        "greedy's gains or loses in every turn of it.",
+        {f"Delays {delays}": partial(figures.each_run, own) for delays, own in histories},
+    )

@@ -1,0 +1,72 @@
+"""A claim, and the statistics that decide it."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from market_sim.intervals import mean_with_bounds
+from market_sim.results.sections import number
+
+Verdict = bool | None  # None: the interval lies on both sides
+EXACT = 1e-9  # the rounding allowed where two figures should be equal
+SUBLINEAR = 0.5  # a growth exponent halfway between a logarithm's, which tends to 0, and a line's
+
+
+class Estimate(NamedTuple):
+    """A mean with its 95% interval, or an exact value with none."""
+
+    mean: float
+    low: float = math.nan
+    high: float = math.nan
+
+    @classmethod
+    def of(cls, samples: ArrayLike) -> "Estimate":
+        return cls(*mean_with_bounds(samples))
+
+    def above(self, threshold: float) -> Verdict:
+        return True if self.low > threshold else False if self.high <= threshold else None
+
+    def below(self, threshold: float) -> Verdict:
+        return True if self.high < threshold else False if self.low >= threshold else None
+
+    def text(self, show: Callable[[float], str] = number) -> str:
+        return show(self.mean) + ("" if math.isnan(self.low) else f" [{show(self.low)}, {show(self.high)}]")
+
+
+class Claim(NamedTuple):
+    name: str
+    statement: str
+    paper: str
+    ours: str
+    estimate: Estimate  # the figure that `ours` leads with
+    criterion: str
+    holds: Verdict
+
+
+def all_hold(verdicts: Iterable[Verdict]) -> Verdict:
+    found = set(verdicts)
+    return False if False in found else None if None in found else True
+
+
+def two_places(value: float) -> str:
+    return f"{value:z.2f}"
+
+
+def last_exponents(table: pd.DataFrame, x: str, y: str, unit: str) -> pd.Series:
+    """For each unit, the a in y ∝ x^a over the last step of x. Counts under 1 are taken as 1."""
+    wide = table.pivot(index=unit, columns=x, values=y).sort_index(axis=1).clip(lower=1)
+    before, last = wide.columns[-2:]
+    return np.log(wide[last] / wide[before]) / math.log(last / before)
+
+
+def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:
+    rows = [
+        claim._asdict() | {"estimate": claim.estimate.mean, "low": claim.estimate.low, "high": claim.estimate.high}
+        for claim in claims
+    ]
+    columns = ["name", "statement", "paper", "ours", "estimate", "low", "high", "criterion", "holds"]
+    return pd.DataFrame(rows, columns=columns).astype({"estimate": float, "holds": "boolean"})

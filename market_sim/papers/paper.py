@@ -1,0 +1,31 @@
+"""What a paper is made of."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import pandas as pd
+
+from market_sim.papers.bench import Bench
+from market_sim.papers.claims import Claim
+from market_sim.report import Chart
+
+Evidence = Mapping[str, pd.DataFrame]
+
+
+class Topic(Protocol):
+    """A module with one part of a paper. Only `measure` runs anything, so a saved result can be judged again."""
+
+    TITLE: str
+
+    def measure(self, bench: Bench) -> Evidence: ...
+
+    def judge(self, tables: Evidence) -> Iterator[Claim]: ...
+
+    def charts(self, tables: Evidence) -> Iterator[Chart]: ...
+
+
+class Paper(NamedTuple):
+    title: str
+    source: str
+    topics: Sequence[Topic]
+    notes: Sequence[str]  # what was chosen where the slides are silent or slip

@@ -1,0 +1,72 @@
+"""`reproduce`: run a paper's experiments, judge its claims, and write the report."""
+
+import logging
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from market_sim import __version__
+from market_sim.errors import InputError, suggest
+from market_sim.jobs import JobOptions
+from market_sim.papers import aucb, blocking
+from market_sim.papers.bench import Bench
+from market_sim.papers.claims import claims_table
+from market_sim.report import Chart, write_page
+from market_sim.results import Reproduction
+from market_sim.results.folder import Folder
+from market_sim.results.sections import Section
+
+PAPERS = {"aucb": aucb.PAPER, "blocking": blocking.PAPER}
+_QUICK = " This is the quick version: its runs are few and short, so a verdict can differ from the full one's."
+
+
+def reproduce(paper: str, quick: bool = False, jobs: int | None = None, **options: Unpack[JobOptions]) -> Reproduction:
+    """Run the experiments of "aucb" or "blocking", and test the paper's claims on them.
+
+    With `out`, the tables, `figures/` and `report.html` are saved there, and an interrupted call resumes.
+    """
+    if paper not in PAPERS:
+        raise InputError(f"There is no paper {paper!r}. {suggest(str(paper), PAPERS)}")
+    out, overwrite = options.pop("out", None), options.pop("overwrite", False)
+    report = options.pop("report", None) or write_reproduction
+    fingerprint = f"reproduction-{paper}-{'quick' if quick else 'full'}-{__version__}"
+    folder = Folder(out, fingerprint, overwrite) if out else None
+    try:
+        result = _study(paper, quick, Bench(quick, jobs, folder.work if folder else None, options), fingerprint)
+        if folder:
+            folder.clear_stage()
+            report(result, folder.stage("report.html").parent)
+            result.publish(folder, options.get("format", "parquet"))
+    finally:
+        if folder:
+            folder.release()
+    return result
+
+
+def _study(name: str, quick: bool, bench: Bench, fingerprint: str) -> Reproduction:
+    paper = PAPERS[name]
+    tables: dict[str, pd.DataFrame] = {}
+    for number, topic in enumerate(paper.topics, 1):
+        logging.getLogger("market_sim").info(f"Part {number} of {len(paper.topics)}: {topic.TITLE}")
+        tables.update(topic.measure(bench))
+    claims = claims_table(claim for topic in paper.topics for claim in topic.judge(tables))
+    about = {
+        "scenario": next(iter(bench.scenarios.values())),
+        "scenarios": bench.scenarios,
+        "options": {"paper": name, "quick": bool(quick)},
+        "swept": [],
+        "market": paper.source + _QUICK * bool(quick),
+        "notes": list(paper.notes),
+        "fingerprint": fingerprint,
+    }
+    return Reproduction({"claims": claims, **tables}, about)
+
+
+def write_reproduction(result: Reproduction, folder: str | Path) -> Path:
+    """Write a reproduction's `report.html` and its `figures/` into a folder, and return the page's path."""
+    paper = PAPERS[result.about["options"]["paper"]]
+    parts: list[Section | Chart] = [*result.sections()]
+    for topic in paper.topics:
+        parts += [Section(topic.TITLE), *topic.charts(result.tables)]
+    return write_page(Path(folder), paper.title, parts)
