@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -56,11 +55,20 @@ def two_places(value: float) -> str:
     return f"{value:z.2f}"
 
 
-def last_exponents(table: pd.DataFrame, x: str, y: str, unit: str) -> pd.Series:
-    """For each unit, the a in y ∝ x^a over the last step of x. Counts under 1 are taken as 1."""
-    wide = table.pivot(index=unit, columns=x, values=y).sort_index(axis=1).clip(lower=1)
-    before, last = wide.columns[-2:]
-    return np.log(wide[last] / wide[before]) / math.log(last / before)
+def growth_exponent(table: pd.DataFrame, x: str, y: str, unit: str) -> Estimate:
+    """The a in mean y ∝ x^a, over the last step of x, where fixed costs matter least.
+
+    One unit's y can be negative, so the interval is the delta method's, on the means.
+    """
+    wide = table.pivot(index=unit, columns=x, values=y).sort_index(axis=1).iloc[:, -2:]
+    before, last = wide.columns
+    means = wide.mean()
+    if (means <= 0).any():
+        return Estimate(math.nan)
+    relative = wide / means
+    return Estimate.of(
+        (math.log(means[last] / means[before]) + relative[last] - relative[before]) / math.log(last / before)
+    )
 
 
 def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from market_sim.papers.aucb import properties, regret, rewards, running_time, strategic
 from market_sim.papers.paper import Paper
 
-PAPER = Paper(
+PAPER: Paper = Paper(
     "The AUCB paper, reproduced",
     "Gao, Huang, Xiao, Wu, Sun and Zhang, Auction-Based Combinatorial Multi-Armed Bandit Mechanisms with Strategic "
     "Arms, INFOCOM 2021, as the authors' slides give it.",

@@ -20,7 +20,7 @@ def sweep(table: pd.DataFrame, y: str = "reward", ax: Axes | None = None) -> Axe
         ax.axhline(CLAIMED_MARGIN, label="claimed, 12.49%", **GUIDE)
     is_share = y in ("margin", "overpayment")
     if varied == "budget":
-        ax.set_xscale("log")
+        ax.set_xscale("log" if is_share else "linear")
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0) if is_share else EngFormatter(sep=""))
     return finish(ax, varied, _LABELS.get(y, y))
@@ -32,7 +32,8 @@ def regret_growth(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     regret = table.query("mechanism == 'aucb'").groupby("budget")["regret"].mean()
     budgets, first = regret.index.to_numpy(), regret.iloc[0]
     ax.plot(budgets, first * budgets / budgets[0], label="linear growth", **GUIDE)
-    ax.plot(budgets, first * np.log(budgets) / np.log(budgets[0]), label="logarithmic", **GUIDE | {"linestyle": "--"})
+    [line] = ax.plot(budgets, first * np.log(budgets) / np.log(budgets[0]), label="logarithmic growth", **GUIDE)
+    line.set_linestyle("--")
     ax.set(xscale="log", yscale="log")
     return finish(ax, "budget", "regret")
 
@@ -46,4 +47,5 @@ def running_time(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", yscale="log")
     ax.set_xticks(values)
     ax.set_xticks([], minor=True)
-    return finish(ax, table["varied"].iloc[0], _LABELS["seconds"], counts="x")
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return finish(ax, table["varied"].iloc[0], _LABELS["seconds"])

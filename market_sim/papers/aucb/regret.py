@@ -7,7 +7,7 @@ from market_sim.experiment import run
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import MARKET
 from market_sim.papers.bench import Bench
-from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, last_exponents, two_places
+from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, growth_exponent, two_places
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
 from market_sim.results.sections import number, percent
@@ -27,7 +27,7 @@ def measure(bench: Bench) -> Evidence:
 
 def judge(tables: Evidence) -> Iterator[Claim]:
     runs = tables["regret_growth"].query("mechanism == 'aucb'")
-    exponent = Estimate.of(last_exponents(runs, "budget", "regret", "market"))
+    exponent = growth_exponent(runs, "budget", "regret", "market")
     before, last = sorted(runs["budget"].unique())[-2:]
     longest = runs[runs["budget"] == last]
     overpaid = Estimate.of(longest["lost_to_overpayment"] / longest["regret"])
@@ -40,7 +40,8 @@ def judge(tables: Evidence) -> Iterator[Claim]:
         exponent,
         f"The exponent's interval lies below {SUBLINEAR}: a logarithm's is about 0.1 here, and a line's is 1. Regret "
         "is against the paper's `optimal`, which pays only the bids. The bound has no stated constant, so only its "
-        "growth is tested.",
+        "growth is tested. Overpayment is valued at `optimal`'s reward per unit of money; it can pass 100% of the "
+        "regret, as `optimal` does not quite have the best ratio of reward to cost.",
         exponent.below(SUBLINEAR),
     )
 

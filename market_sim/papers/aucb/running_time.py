@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from market_sim.compiled import CompiledRun
@@ -12,7 +11,7 @@ from market_sim.draws import Luck
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import MARKET
 from market_sim.papers.bench import Bench
-from market_sim.papers.claims import Claim, Estimate, all_hold, two_places
+from market_sim.papers.claims import Claim, all_hold, growth_exponent, two_places
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.population import draw_population
@@ -27,8 +26,8 @@ _SHORTEST_TIMING = 0.02  # seconds: some systems' CPU clocks tick only every 0.0
 
 
 def measure(bench: Bench) -> Evidence:
-    scenario = MARKET.replace(mechanisms="aucb", budget=1e5)
-    points = [("budget", "budget", budget) for budget in (1e4, 1e5, 1e6)]
+    scenario = MARKET.replace(mechanisms="aucb")
+    points = [("budget", "budget", budget) for budget in bench.size([1e4, 1e5, 1e6, 1e7], [1e4, 1e5, 1e6])]
     points += [("arms", "arms.count", count) for count in bench.size((50, 100, 200, 400, 800), (50, 100, 200))]
     _cpu_seconds(scenario, 0)  # loads the compiled loop
     rows = [
@@ -49,12 +48,8 @@ def _cpu_seconds(scenario: Scenario, market: int) -> float:
 
 
 def judge(tables: Evidence) -> Iterator[Claim]:
-    exponents = {
-        name: Estimate.of(
-            [np.polyfit(np.log(own["value"]), np.log(own["seconds"]), 1)[0] for _, own in rows.groupby("market")]
-        )
-        for name, rows in tables["running_time"].groupby("varied")
-    }
+    by_key = tables["running_time"].groupby("varied")
+    exponents = {name: growth_exponent(rows, "value", "seconds", "market") for name, rows in by_key}
     yield Claim(
         "time_is_polynomial",
         "Theorem 4: running time is polynomial",
@@ -62,7 +57,8 @@ def judge(tables: Evidence) -> Iterator[Claim]:
         f"CPU time grows as B to the power {exponents['budget'].text(two_places)}, and as N to the power "
         f"{exponents['arms'].text(two_places)}.",
         exponents["budget"],
-        f"The fitted exponents' intervals lie below the bound's, 1 for B and 2 for N, plus {_ALLOWANCE} for noise.",
+        f"Between the two largest sizes, the exponents' intervals lie below the bound's, 1 for B and 2 for N, plus "
+        f"{_ALLOWANCE} for noise.",
         all_hold(exponents[name].below(most + _ALLOWANCE) for name, most in _BOUND_EXPONENTS.items()),
     )
 
@@ -71,6 +67,6 @@ def charts(tables: Evidence) -> Iterator[Chart]:
     by_key = tables["running_time"].groupby("varied", sort=False)
     yield side_by_side(
         "running-time",
-        "CPU time of one compiled run, with 95% bands. The budget is 100,000 where the arms vary.",
+        "CPU time of one compiled run, with 95% bands.",
         {f"Varying the {name}": partial(figures.running_time, rows) for name, rows in by_key},
     )

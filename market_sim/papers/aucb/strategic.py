@@ -18,7 +18,7 @@ _BUDGET = 1e4
 
 
 def measure(bench: Bench) -> Evidence:
-    small = {"markets": 2, "arms.count": 15, "winners": 5, "budget": _BUDGET / 4}
+    small = {"markets": 4, "arms.count": 15, "winners": 5, "budget": _BUDGET / 4}
     scenario = MARKET.replace(bench.size({"markets": 10, "budget": _BUDGET}, small))
     outcome = bench.analyse("equilibrium", equilibrium, scenario, max_passes=bench.size(12, 4))
     summary = outcome.summary.assign(arms=scenario.arms.count, budget=scenario.budget)
@@ -69,7 +69,7 @@ def charts(tables: Evidence) -> Iterator[Chart]:
     yield Chart(
         "strategic-reward",
         "Reward with truthful bids, and once the arms have best-responded, with 95% intervals over markets. "
-        f"The search converged in {_convergence(tables)}; the others show their last bids.",
+        f"The search converged in {_convergence(tables)}. One that does not shows its last bids.",
         partial(plots.truthful_against_equilibrium, tables["equilibria"]),
     )
     yield Chart(

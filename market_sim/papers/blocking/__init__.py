@@ -3,7 +3,7 @@
 from market_sim.papers.blocking import approximation, examples, exploration, hardness, lock_in, regret
 from market_sim.papers.paper import Paper
 
-PAPER = Paper(
+PAPER: Paper = Paper(
     "Blocking Bandits, reproduced",
     "Basu, Sen, Sanghavi and Shakkottai, Blocking Bandits, NeurIPS 2019, as the authors' slides give it. "
     "K counts the arms, as it does there.",

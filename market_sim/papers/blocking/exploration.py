@@ -10,7 +10,7 @@ from market_sim.experiment import run
 from market_sim.papers.bench import Bench
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, ROUNDS, servers
-from market_sim.papers.claims import Claim, Estimate, all_hold, last_exponents, two_places
+from market_sim.papers.claims import Claim, Estimate, all_hold, growth_exponent, two_places
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.plots.runs import BLOCKED, PULLED, server_states
@@ -76,7 +76,7 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     )
 
     exponents = {
-        (name, rank, rank <= own["k_star"].iloc[0]): Estimate.of(last_exponents(own, "rounds", "pulls", "replication"))
+        (name, rank, rank <= own["k_star"].iloc[0]): growth_exponent(own, "rounds", "pulls", "replication")
         for (name, rank), own in tables["pulls_by_rank"].groupby(["delays", "rank"])
     }
     covering = {key: exponent for key, exponent in exponents.items() if key[2]}

@@ -75,7 +75,7 @@ def regret_growth(growth: pd.DataFrame, ax: Axes | None = None) -> Axes:
     require_one(growth, "delays")
     ax, bounds = plots.curves(growth, ax=ax), growth.groupby("round")["bound"].first()
     ax.plot(bounds.index, bounds, label="Result 3", **GUIDE)
-    ax.set(xscale="log", yscale="log")
+    ax.set(xscale="log", yscale="symlog", ylim=(0, 3 * bounds.max()))  # a band can reach 0
     return finish(ax, "round", "regret")
 
 
@@ -113,6 +113,9 @@ def each_run(history: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Every run's regret, under their mean."""
     ax, runs = plots.curves(history, ax=ax), history.pivot(index="round", columns="replication", values="regret")
     ax.plot(runs.T.round(6).drop_duplicates().T, color="#999999", linewidth=0.6, zorder=1)[0].set_label("one run")
-    for axis in (ax.xaxis, ax.yaxis) if runs.abs().max().max() > 1000 else (ax.xaxis,):
+    (low, high), least = ax.get_ylim(), 0.01 * runs.index[-1]  # or a lag of one pull would fill the figure
+    if high - low < least:
+        ax.set_ylim(-least, least)
+    for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(EngFormatter(sep=""))
     return finish(ax, "round", "regret")

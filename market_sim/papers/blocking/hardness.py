@@ -112,6 +112,7 @@ def charts(tables: Evidence) -> Iterator[Chart]:
         "pinwheel",
         "The exact best rate of each reduced instance, against the answer to its pinwheel question.",
         partial(figures.pinwheel_rates, tables["pinwheel"]),
+        size=(10, 4.5),
     )
     yield side_by_side(
         "formulations",

@@ -8,8 +8,8 @@ import pandas as pd
 from market_sim.experiment import run
 from market_sim.papers.bench import Bench
 from market_sim.papers.blocking import figures
-from market_sim.papers.blocking.setting import servers
-from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, last_exponents, two_places
+from market_sim.papers.blocking.setting import ROUNDS, servers
+from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, growth_exponent, two_places
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
@@ -25,8 +25,8 @@ _MEANS = {_PRINTED: [1, 0.9, 0.5], _DRAWN: [1, 0.9, 0.5], _WORSE: [0.8, 0.6, 0.4
 def measure(bench: Bench) -> Evidence:
     parts = []
     for position, (delays, means) in enumerate(_MEANS.items()):
-        sizes = {"rounds": bench.size(10**7, 10**5), "replications": 10} if delays == _WORSE else {"replications": 250}
-        scenario = servers(means, [int(delay) for delay in delays.split(",")], **sizes)
+        rounds, runs = (bench.size(10**7, 10**5), 10) if delays == _WORSE else (ROUNDS, 250)
+        scenario = servers(means, [int(delay) for delay in delays.split(",")], rounds=rounds, replications=runs)
         history = bench.analyse(f"lock-in-{position}", run, scenario).history
         parts.append(history[["mechanism", "replication", "round", "regret"]].assign(delays=delays))
     return {"lock_in": pd.concat(parts, ignore_index=True)}
@@ -53,7 +53,7 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     history = histories.get_group(_WORSE)
     rounds = history["round"].max()
     ends = history[history["round"].isin([rounds // 10, rounds])]
-    exponent = Estimate.of(last_exponents(ends, "round", "regret", "replication"))
+    exponent = growth_exponent(ends, "round", "regret", "replication")
     lost = ends.loc[ends["round"] == rounds, "regret"].mean() / rounds
     yield Claim(
         "logarithmic_on_every_instance",

@@ -14,7 +14,7 @@ from market_sim.experiment import run
 from market_sim.papers.bench import Bench
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, ROUNDS, servers
-from market_sim.papers.claims import EXACT, SUBLINEAR, Claim, Estimate, all_hold, last_exponents, two_places
+from market_sim.papers.claims import EXACT, SUBLINEAR, Claim, Estimate, all_hold, growth_exponent, two_places
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
@@ -28,7 +28,7 @@ _CURVE = ["mechanism", "replication", "round", "regret"]
 
 
 def measure(bench: Bench) -> Evidence:
-    runs, long_runs, longest = bench.size(250, 20), bench.size(10, 3), bench.size(10**7, 10**6)
+    runs, long_runs, longest = bench.size(250, 20), bench.size(20, 4), bench.size(10**7, 10**6)
     curves, growth, equal = [], [], []
     for name, delays in DELAYS.items():
         scenario = servers(MEANS, delays, _BOTH_BONUSES, replications=runs)
@@ -37,7 +37,7 @@ def measure(bench: Bench) -> Evidence:
         history = bench.analyse(f"growth-{name}", run, scenario).history
         growth.append(_with_bounds(history, delays, scenario.alpha).assign(delays=name))
     for delay in bench.size([1, 2, 5, 10, 15, 19], [2, 10]):
-        for rounds, replications in ((ROUNDS, runs), (longest, long_runs)):
+        for rounds, replications in ((ROUNDS, runs), (longest, long_runs // 2)):
             scenario = servers(MEANS, [delay] * ARMS, rounds=rounds, replications=replications)
             played = bench.analyse(f"equal-{delay}-{rounds}", run, scenario).runs
             equal.append(played[["mechanism", "replication", "rounds", "regret"]].assign(**_equal_delay_facts(delay)))
@@ -86,12 +86,12 @@ def _judge_growth(growth: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Claim]
         f"{number(ends['alpha_regret'].max())}.",
         next(iter(regrets.values())),
         "For each kind of delay, the interval of regret against greedy, which is the larger of the two, lies below "
-        f"the bound's leading term. At T = {ROUNDS:,} that term is above all the reward there is, and tests nothing.",
+        f"the bound's leading term. That term is loose: at T = {ROUNDS:,} it passes all the reward there is.",
         all_hold(regret.below(bounds[name]) for name, regret in regrets.items()),
     )
     early = curves.query("mechanism == 'greedy-ucb' and round == @ROUNDS").groupby("delays")["regret"]
     for name, own in growth.groupby("delays", sort=False):
-        exponent = Estimate.of(last_exponents(own, "round", "regret", "replication"))
+        exponent = growth_exponent(own, "round", "regret", "replication")
         yield Claim(
             f"logarithmic_with_{name}_delays",
             f"With {name} delays, regret against greedy grows as log T",
