@@ -1,0 +1,152 @@
+"""Every scenario and analysis runs as it stands, saves its figure, and finds what the docs say."""
+
+import runpy
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import matplotlib.pyplot as plt
+import pytest
+
+import market_sim as ms
+from market_sim.jit import is_built_in
+
+ROOT = Path(__file__).parents[1]
+SCENARIOS = ROOT / "scenarios"
+AUCTIONS = {name for name, rule in ms.Mechanism.registry.items() if is_built_in(rule) and not rule.scheduler}
+EXAMPLES = [
+    path.relative_to(ROOT).as_posix()
+    for pattern in ("scenarios/*.py", "scenarios/*.toml", "analysis/*.py")
+    for path in sorted(ROOT.glob(pattern))
+    if path.name != "app.py"
+]
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    """Run a script in an empty folder, check its figure, and return its variables."""
+
+    def run(name, *arguments):
+        path = ROOT / name
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [str(path), *map(str, arguments)])
+        variables = runpy.run_path(str(path), run_name="__main__")
+        assert plt.imread(tmp_path / "out" / f"{path.stem}.png").std() > 0.05
+        assert all(ax.get_xlabel() for ax in plt.gcf().axes)
+        assert plt.gcf().axes[0].get_ylabel()
+        return SimpleNamespace(**variables)
+
+    yield run
+    plt.close("all")
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_each_example_is_tested_and_documented(example):
+    assert f'{Path(example).name}"' in Path(__file__).read_text("utf-8")
+    assert example in (ROOT / "docs" / "examples.md").read_text("utf-8")
+
+
+def test_quick_audit_convicts_aucb_alone():
+    verdicts = ms.audit(SCENARIOS / "quick.toml").verdicts
+    failed = verdicts.loc[~verdicts["holds"], ["mechanism", "property"]]
+    assert failed.to_numpy().tolist() == [["aucb", "run_truthful"]]
+
+
+def test_servers_gain_from_a_plan_even_when_it_is_learnt():
+    rewards = ms.run(SCENARIOS / "servers.toml").comparison.set_index("mechanism")
+    assert rewards.loc[["planned", "planned-ucb"], "difference_low"].min() > 0
+
+
+def test_every_auction_lists_and_runs_every_auction():
+    runs = ms.run(SCENARIOS / "every-auction.toml").runs
+    assert set(runs["mechanism"]) == AUCTIONS
+    assert runs["paid"].between(1e5 - 20, 1e5).all()
+
+
+def test_crowdsensing(script):
+    correct = script("scenarios/crowdsensing.py").correct
+    assert correct.idxmax().tolist() == ["aucb", "learn-then-commit"]
+
+
+def test_crowdsensing_on_real_workers(script, shared_data):
+    found = script("scenarios/crowdsensing.py", shared_data / "bluebirds.csv")
+    assert found.outcome.bids["arm"].nunique() == 39
+    assert found.correct["reward_equilibrium"].idxmax() == "learn-then-commit"
+
+
+def test_wireless_rates(script):
+    found = script("scenarios/wireless_rates.py")
+    assert found.answer["best common rate"].between(12, 48).all()
+    assert found.gain > 0.05
+
+
+def test_wireless_rates_on_real_links(script, shared_data):
+    found = script("scenarios/wireless_rates.py", shared_data / "wifi_rates.csv")
+    assert len(found.by_rate) == 12
+    assert found.answer["best common rate"].tolist() == [18, 18]
+
+
+def test_ad_recommendation(script):
+    found = script("scenarios/ad_recommendation.py")
+    assert 300 < found.ahead["aucb"] < 1e5
+
+
+def test_job_scheduling(script):
+    rates = script("scenarios/job_scheduling.py").rates
+    assert rates["best"] == pytest.approx((0.98 + 0.96 + 0.95 + 3 * 0.85) / 6)
+    assert rates["greedy"] == pytest.approx((0.98 + 0.96 + 0.95 + 2 * 0.85 + 0.55) / 6)
+
+
+def test_ads_with_gaps(script):
+    found = script("scenarios/ads_with_gaps.py")
+    assert found.lost["greedy-ucb"] > 3 * found.lost.drop("greedy-ucb").max()
+    assert len(found.ax.collections) == 3  # a band for each learner
+
+
+def test_ride_sharing(script):
+    found = script("scenarios/ride_sharing.py")
+    assert found.fleets["served", "greedy"].is_monotonic_increasing
+    assert found.enough == 12
+    assert found.learning < found.knowing
+    assert (found.runs["reward"] < found.runs["lp_bound"]).all()
+
+
+def test_who_gains(script):
+    rare, contested, sure = script("analysis/who_gains.py").by_place.itertuples()
+    assert contested.gain > 2 * max(rare.gain, sure.gain)
+    assert contested.honest_rent < 0.02 < 0.2 < sure.honest_rent
+
+
+def test_round_against_run(script):
+    best = script("analysis/round_against_run.py").best
+    assert best["in one round"].max() < 1e-9
+    assert best.loc["separate", "over the run"] < 1e-6 < 10 < best.loc["aucb", "over the run"]
+
+
+def test_shading(script):
+    found = script("analysis/shading.py")
+    assert found.underpaid["truthful"].max() == 0 < found.underpaid["shading"].min()
+    assert found.losses["mean_gain"].max() < 0 < found.losses["more_pulls"].min()
+
+
+def test_price_of_strategy(script):
+    prices = script("analysis/price_of_strategy.py").prices
+    assert prices.loc[["separate", "learn-then-commit"], "price"].tolist() == [0, 0]
+    assert prices.loc["aucb", "price"] > 0.1
+    assert prices["strategic"].idxmax() == "learn-then-commit"
+
+
+def test_blocking(script):
+    found = script("analysis/blocking.py")
+    assert set(found.liars.index) == AUCTIONS
+    assert set(found.changed.index.get_level_values("property")) == {"run_truthful"}
+    assert (found.liars.loc[["oracle-auction", "separate"]] > 0).to_numpy().tolist() == [[False, True, True]] * 2
+    assert not found.liars.loc[["flat-price", "random"]].any(axis=None)
+
+
+def test_adaptive_bidders(script):
+    found = script("analysis/adaptive_bidders.py")
+    assert not found.lone.loc["separate", "share_that_gain"].any()
+    assert found.lone.loc[("aucb", "markup-bandit", "the others"), "share_that_gain"] > 0.9
+    assert (found.lone.loc[("aucb", "markup-bandit, short blocks"), "mean_gain"] > 0).all()
+    assert (found.crowd.loc["aucb", "reward_kept"] < found.crowd.loc["separate", "reward_kept"]).all()
