@@ -69,7 +69,7 @@ def charts(tables: Evidence) -> Iterator[Chart]:
     yield Chart(
         "strategic-reward",
         "Reward with truthful bids, and once the arms have best-responded, with 95% intervals over markets. "
-        f"The search converged in {_convergence(tables)}. One that does not shows its last bids.",
+        f"The search converged in {_convergence(tables)}. Any other counts with its last bids.",
         partial(plots.truthful_against_equilibrium, tables["equilibria"]),
     )
     yield Chart(
