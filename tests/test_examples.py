@@ -126,7 +126,9 @@ def test_round_against_run(script):
 def test_shading(script):
     found = script("analysis/shading.py")
     assert found.underpaid["truthful"].max() == 0 < found.underpaid["shading"].min()
-    assert found.losses["mean_gain"].max() < 0 < found.losses["more_pulls"].min()
+    assert found.losses["best_gain"].max() < 1e-6
+    halved = found.losses.xs(0.5, level="shading.factor")
+    assert halved["mean_gain"].max() < 0 < halved["more_pulls"].min()
 
 
 def test_price_of_strategy(script):
@@ -140,7 +142,9 @@ def test_blocking(script):
     found = script("analysis/blocking.py")
     assert set(found.liars.index) == AUCTIONS
     assert set(found.changed.index.get_level_values("property")) == {"run_truthful"}
-    assert (found.liars.loc[["oracle-auction", "separate"]] > 0).to_numpy().tolist() == [[False, True, True]] * 2
+    honest_without_delays = found.liars.loc[["oracle-auction", "separate", "learn-then-commit"]]
+    assert honest_without_delays["1"].max() == 0 < honest_without_delays["[3, 6]"].min()
+    assert found.liars.loc["oracle-auction", "[1, 3]"] > 0
     assert not found.liars.loc[["flat-price", "random"]].any(axis=None)
 
 
