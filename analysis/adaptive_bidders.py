@@ -16,7 +16,7 @@ import market_sim as ms
 BIDDERS: dict[str, dict[str, object]] = {
     "win-raise": {"name": "win-raise"},
     "markup-bandit": {"name": "markup-bandit"},
-    "markup-bandit, short blocks": {"name": "markup-bandit", "block": 3, "exploration": 0.05},
+    "markup-bandit, long blocks": {"name": "markup-bandit", "block": 50, "exploration": 0.2},
 }
 scenario = ms.Scenario(mechanisms=["aucb", "separate"], budget=1e5, markets=4)
 honest = ms.run(scenario)

@@ -11,7 +11,7 @@ from .planning import schedule
 from .plugins import load_plugin
 from .ranking import first_losing_score, pay_bids, pull_all, pull_at_random, pull_best, top_k
 from .report import write_report
-from .results import Audit, Collusion, Comparison, Outcome, Results, Schedules, Tournament, load
+from .results import Audit, Collusion, Comparison, Outcome, Reproduction, Results, Schedules, Tournament, load
 from .scenario import Scenario
 from .scheduling import Plan, best_schedule
 from .steps import Award, Setting, View, average, fits
@@ -33,6 +33,7 @@ __all__ = [
     "Outcome",
     "Plan",
     "PlatformAgent",
+    "Reproduction",
     "Results",
     "Scenario",
     "Schedules",

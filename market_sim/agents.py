@@ -12,14 +12,17 @@ from pydantic import create_model
 
 from market_sim.books import Books
 from market_sim.desk import Desk
+from market_sim.diagnosis import STEP_FAULTS, explain_fault
 from market_sim.errors import InputError
-from market_sim.jit import is_built_in, is_step
-from market_sim.loops import bidder_for, explaining_faults
+from market_sim.jit import direct, is_built_in
+from market_sim.loops import bidder_for
 from market_sim.market import accept_bids, strategy_luck
 from market_sim.mechanisms import Mechanism
 from market_sim.rules import hyphenate
 from market_sim.steps import Floats
 from market_sim.strategies import AdaptiveStrategy, AgentStrategy, ConstantStrategy, Strategy
+
+_accept_bids = direct(accept_bids)
 
 
 class _IdCounters(weakref.WeakKeyDictionary[Any, Iterator[int]]):
@@ -71,7 +74,8 @@ class ArmAgent(_Agent):
                     f"{strategy.name!r} draws random numbers, so the scenario must name it from the start."
                 )
             memory = strategy.start(self.cost, self._books.population.max_cost)
-            self.memory = np.array(memory, float) if is_step(type(strategy).bid) else memory
+            self._compiles = strategy.compiles()
+            self.memory = np.array(memory, float) if self._compiles else memory
         elif isinstance(strategy, ConstantStrategy):
             self._constant_bid = strategy.bid(self.cost)
         else:
@@ -83,24 +87,24 @@ class ArmAgent(_Agent):
         """This round's bid. It is asked for only when the arm is available."""
         if self._constant_bid is not None:
             return self._constant_bid
-        strategy = cast(AdaptiveStrategy, self._strategy)
-        round = self._books.round
+        strategy, round = cast(AdaptiveStrategy, self._strategy), self._books.round
         luck = strategy_luck(self._books.market.block, round, self.position)
-        if not is_step(type(strategy).bid):
-            return strategy.bid(self.memory, round, luck)
-        with explaining_faults([strategy]):
-            return bidder_for(type(strategy))[0](self.memory, round, luck)
+        try:
+            bid = bidder_for(type(strategy))[0] if self._compiles else strategy.bid
+            return bid(self.memory, round, luck)
+        except STEP_FAULTS as error:
+            explain_fault(error, [strategy])
 
     def learn(self, won: bool, payment: float, reward: float) -> None:
         """See what came of this round's bid."""
-        strategy = self._strategy
-        if not isinstance(strategy, AdaptiveStrategy):
+        if self._constant_bid is not None:
             return
-        if is_step(type(strategy).learn):
-            with explaining_faults([strategy]):
-                bidder_for(type(strategy))[1](self.memory, won, payment, reward)
-        else:
-            strategy.learn(self.memory, won, payment, reward)
+        strategy = cast(AdaptiveStrategy, self._strategy)
+        try:
+            learn = bidder_for(type(strategy))[1] if self._compiles else strategy.learn
+            learn(self.memory, won, payment, reward)
+        except STEP_FAULTS as error:
+            explain_fault(error, [strategy])
 
     @property
     def last_bid(self) -> float:
@@ -175,7 +179,7 @@ class PlatformAgent(_Agent):
 
     def receive(self, bids: Floats) -> int:
         """Take the round's bids. Returns the position of the first bad one, or -1."""
-        return accept_bids(self._desk.board, bids)
+        return _accept_bids(self._desk.board, bids)
 
     def clear(self) -> int:
         """Name the winners and their payments. Returns how many there are."""

@@ -101,7 +101,7 @@ class Books:
     @property
     def round(self) -> int:
         """The rounds played so far."""
-        return int(self.board.now["round"])
+        return self.board.now.item()[0]
 
     @property
     def next_stop(self) -> int:

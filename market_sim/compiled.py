@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from market_sim.books import Books, LedgerSink
+from market_sim.diagnosis import STEP_FAULTS, explain_fault
 from market_sim.draws import Luck
 from market_sim.errors import InputError
-from market_sim.loops import Bidders, explaining_faults, loop_for
+from market_sim.loops import Bidders, loop_for
 from market_sim.market import NEVER, accept_bid, accept_bids, repeat_first_round
 from market_sim.mechanisms import Mechanism
 from market_sim.population import Population
@@ -61,11 +62,13 @@ class CompiledRun:
     def advance(self, until: int = NEVER) -> None:
         books, desk = self.books, self.books.desk
         stride = _ARM_ROUNDS_BETWEEN_PAUSES // len(books.population)
-        with explaining_faults(self._rules):
+        try:
             while books.running and (round := books.round) < until:
                 stop_if_asked()
                 stop = min(until, round + stride, books.next_stop)
                 books.attend(self._loop(books.market, desk.state, desk.award, self._bidders, stop))
+        except STEP_FAULTS as error:
+            explain_fault(error, self._rules)
         books.flush()
 
     def repeat_to_end(self) -> None:

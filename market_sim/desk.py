@@ -3,9 +3,10 @@
 from numbers import Integral
 from typing import Any, NoReturn
 
+from market_sim.diagnosis import STEP_FAULTS, explain_fault
 from market_sim.errors import InputError
 from market_sim.jit import is_built_in, is_step
-from market_sim.loops import clear_for, explaining_faults, learn_for
+from market_sim.loops import clear_for, learn_for
 from market_sim.market import BAD_AWARD, BAD_PAYMENT, NEVER, Board, is_valid_award, make_view
 from market_sim.mechanisms import Mechanism
 from market_sim.steps import new_award
@@ -17,27 +18,32 @@ class Desk:
         self.award = new_award(len(board.bids))
         self._rule = type(mechanism)
         self._trusted, self.learns = is_built_in(self._rule), mechanism.learns()
+        self._clear_compiles, self._learn_compiles = is_step(self._rule.clear), is_step(self._rule.learn)
         self.replan_after = 0 if mechanism.replans() else NEVER
 
     def clear(self) -> int:
         """Fill the award from the board's bids, and return the number of winners."""
-        if self._trusted:
-            return clear_for(self._rule)(self.board, self.state, self.award)
-        if is_step(self._rule.clear):
-            with explaining_faults([self.mechanism]):
+        try:
+            if self._clear_compiles:
                 count = clear_for(self._rule)(self.board, self.state, self.award)
-        else:
-            count = self.mechanism.clear(make_view(self.board), self.state, self.award)
+            else:
+                count = self.mechanism.clear(make_view(self.board), self.state, self.award)
+        except STEP_FAULTS as error:
+            explain_fault(error, [self.mechanism])
+        if self._trusted:
+            return count
         if not isinstance(count, Integral) or not is_valid_award(self.board, self.award, int(count)):
             self.refuse_award(BAD_AWARD)
         return int(count)
 
     def learn(self, count: int) -> None:
-        if is_step(self._rule.learn):
-            with explaining_faults([self.mechanism]):
+        try:
+            if self._learn_compiles:
                 learn_for(self._rule)(self.board, self.state, self.award, count)
-        else:
-            self.mechanism.learn(make_view(self.board), self.state, self.award, count)
+            else:
+                self.mechanism.learn(make_view(self.board), self.state, self.award, count)
+        except STEP_FAULTS as error:
+            explain_fault(error, [self.mechanism])
 
     def replan(self) -> None:
         view = make_view(self.board)

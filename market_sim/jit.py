@@ -67,3 +67,19 @@ def specialise(template: Function, name: str, *, cache: bool, **parts: Any) -> F
 def kernel(function: Function) -> Function:
     """Compile one of the package's own functions, whose argument types are never a user's."""
     return specialise(function, "kernel", cache=True)
+
+
+def direct(function: Function) -> Function:
+    """For a compiled function that Python calls often, and always with the same types: look them up only once.
+
+    Working out the types of a market's arrays takes several times as long as a round.
+    """
+    entry = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            entry = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(Function, call) if is_step(function) else function

@@ -1,16 +1,10 @@
 """The compiled loop, specialised on a mechanism's and some strategies' step functions."""
 
-import logging
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from numba.core import errors, event
-
-from market_sim.errors import InputError
-from market_sim.jit import is_built_in, kernel, specialise
+from market_sim.jit import direct, is_built_in, kernel, specialise
 from market_sim.market import (
     BAD_AWARD,
     BAD_BID,
@@ -21,10 +15,10 @@ from market_sim.market import (
     accept_bid,
     is_valid_award,
     look,
+    luck_of_strategy,
     open_round,
     place_winners,
     settle,
-    strategy_luck,
 )
 from market_sim.mechanisms import Mechanism
 from market_sim.steps import Award, Floats, Ints, View
@@ -57,7 +51,7 @@ def _play(market: Market, state: Any, award: Award, bidders: Bidders, until: int
             round = board.now["round"]
             for arm in range(len(bidders.kinds)):
                 if bidders.kinds[arm] >= 0 and board.available[arm]:
-                    luck = strategy_luck(market.block, round, arm)
+                    luck = luck_of_strategy(market.block, round, arm)
                     if not accept_bid(board, arm, _bid(bidders.kinds[arm], bidders.memories[arm], round, luck)):
                         market.tally["culprit"] = arm
                         return BAD_BID
@@ -133,6 +127,12 @@ def _specialise(template: Any, rules: tuple[type, ...], **parts: Any) -> Callabl
     return specialise(template, name, cache=all(map(is_built_in, rules)), **parts)
 
 
+def _for_python(template: Any, rules: tuple[type, ...], **parts: Any) -> Callable[..., Any]:
+    """A user's state may change its type from run to run, so only built-in code is called directly."""
+    function = _specialise(template, rules, **parts)
+    return direct(function) if all(map(is_built_in, rules)) else function
+
+
 @cache
 def loop_for(mechanism: type[Mechanism], strategies: tuple[type[AdaptiveStrategy], ...]) -> Callable[..., int]:
     """The loop `(market, state, award, bidders, until) -> status`."""
@@ -143,7 +143,7 @@ def loop_for(mechanism: type[Mechanism], strategies: tuple[type[AdaptiveStrategy
         bid = _specialise(_bid_chain, chain, _own=own.bid, _others=bid)
         learn = own.learn if own.learns() else _remember_nothing
         teach = _specialise(_teach_chain, chain, _own=learn, _others=teach)
-    return _specialise(
+    return _for_python(
         _play,
         (mechanism, *strategies),
         _clear=mechanism.clear,
@@ -158,57 +158,15 @@ def loop_for(mechanism: type[Mechanism], strategies: tuple[type[AdaptiveStrategy
 @cache
 def clear_for(mechanism: type[Mechanism]) -> Callable[[Board, Any, Award], int]:
     """One step function as Python calls it, from the disk cache where that is safe."""
-    return _specialise(_clear_board, (mechanism,), _clear=mechanism.clear)
+    return _for_python(_clear_board, (mechanism,), _clear=mechanism.clear)
 
 
 @cache
 def learn_for(mechanism: type[Mechanism]) -> Callable[[Board, Any, Award, int], None]:
-    return _specialise(_learn_board, (mechanism,), _learn=mechanism.learn)
+    return _for_python(_learn_board, (mechanism,), _learn=mechanism.learn)
 
 
 @cache
 def bidder_for(strategy: type[AdaptiveStrategy]) -> tuple[Callable[..., float], Callable[..., None]]:
     learn = strategy.learn if strategy.learns() else _remember_nothing
-    return _specialise(_bid_alone, (strategy,), _own=strategy.bid), _specialise(_learn_alone, (strategy,), _own=learn)
-
-
-@contextmanager
-def explaining_faults(rules: list[Any]) -> Iterator[None]:
-    """Turn what goes wrong in users' step functions into short messages."""
-    try:
-        yield
-    except (errors.NumbaError, errors.UnsupportedBytecodeError, IndexError) as error:
-        names = " or ".join(
-            dict.fromkeys(repr(rule.name) for rule in rules if not is_built_in(type(rule)) and rule.compiles())
-        )
-        if not names:
-            raise
-        if isinstance(error, IndexError):
-            raise InputError(f"A step function of {names} went outside an array: {error}.") from None
-        raise InputError(
-            f"Numba cannot compile a step function of {names}: {_gist(str(error))}\n"
-            "Step functions and their state may use numbers, NumPy arrays and named tuples of those. "
-            "Or remove @step, make it an ordinary method, and use the Mesa engine (--engine mesa)."
-        ) from None
-
-
-def _gist(message: str) -> str:
-    lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", message).splitlines() if line.strip()]
-    cause = next((line for line in lines if not line.startswith("Failed in")), "unknown cause")
-    places = [line for line in lines if line.startswith("File ") and not re.search(r"(market_sim|numba)[/\\]", line)]
-    return f"{cause[:200].rstrip('.:')}{f' ({places[0][:-1]})' if places else ''}."
-
-
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said:
-            self.said = True
-            logging.getLogger("market_sim").info("Compiling. Built-in rules are compiled once, and kept.")
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
+    return _for_python(_bid_alone, (strategy,), _own=strategy.bid), _for_python(_learn_alone, (strategy,), _own=learn)

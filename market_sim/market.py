@@ -99,9 +99,11 @@ def open_round(market: Market) -> None:
             board.available[arm] = market.free_at[arm] <= round
 
 
-@kernel
 def strategy_luck(block: Block, round: int, arm: int) -> float:
     return block.strategies[round - block.first_round, arm] if block.strategies.size else math.nan
+
+
+luck_of_strategy = kernel(strategy_luck)
 
 
 @kernel

@@ -13,6 +13,7 @@ from market_sim.agents import ArmAgent, PlatformAgent, ServerAgent
 from market_sim.books import Books, LedgerSink
 from market_sim.draws import Luck
 from market_sim.errors import InputError
+from market_sim.jit import direct
 from market_sim.ledger import name_pulls
 from market_sim.market import COUNTS, LEDGER_ROW, NEEDS_SERVICE, NEVER, RUNNING, TOTALS, open_round, settle
 from market_sim.mechanisms import Mechanism
@@ -22,6 +23,8 @@ from market_sim.steps import Floats
 from market_sim.stopping import stop_if_asked
 from market_sim.strategies import AgentStrategy, Strategy
 from market_sim.streams import Stream, generator
+
+_open_round, _settle = direct(open_round), direct(settle)
 
 
 class MarketModel(mesa.Model):
@@ -92,19 +95,19 @@ class MarketModel(mesa.Model):
 
     def _play_round(self) -> None:
         books, platform = self.books, self.platform
-        open_round(books.market)
+        _open_round(books.market)
         culprit = platform.receive(self._gather_bids())
         if culprit >= 0:
             books.refuse_bid(culprit, float(self._bids[culprit]))
         count = platform.clear()
-        status = settle(books.market, books.desk.award, count)
+        status = _settle(books.market, books.desk.award, count)
         if status <= NEEDS_SERVICE:
             platform.learn(count)
             if self.learners:
                 self._teach(count)
         else:
             platform.withdraw()
-        if status != RUNNING or books.round == books.next_stop:
+        if status != RUNNING or books.board.now["round"] == books.next_stop:
             books.attend(status)
             self.running = books.running
 

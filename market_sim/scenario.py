@@ -3,7 +3,7 @@
 import itertools
 import math
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -28,9 +28,9 @@ DEFAULT_RANGE = (0.1, 1.0)
 
 def _as_list(value: Any) -> Any:
     """One value stands for a list of one."""
-    if isinstance(value, np.ndarray | pd.Series | pd.Index):
-        return value.tolist()
-    return list(value) if isinstance(value, list | tuple | range) else [value]
+    if not isinstance(value, Iterable) or isinstance(value, str | Mapping | Settings | pd.DataFrame):
+        return [value]
+    return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
 def _as_range(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from market_sim.jit import specialise
+from market_sim.jit import direct, specialise
 from market_sim.steps import Floats, Ints
 
 _SPARE = 16  # draws beyond those that an arm is expected to need
@@ -105,7 +105,7 @@ def _top_up(
 
 @cache
 def _top_up_for(source: type[Source]) -> Callable[..., bool]:
-    return specialise(_top_up, source.__name__, cache=True, _draw=source.draw)
+    return direct(specialise(_top_up, source.__name__, cache=True, _draw=source.draw))
 
 
 class Reel:

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
 from market_sim.jobs import JobOptions
 from market_sim.results import Tables, load
 from market_sim.results.folder import MANIFEST
@@ -34,10 +32,5 @@ class Bench:
         folder = self._work / f"{name}-{digest[:10]}"
         if (folder / MANIFEST).is_file():
             return cast(Result, load(folder))
-        try:
-            # The folder is ours alone, and may hold the pieces of a result that was cut off as it was saved.
-            return analysis(scenario, jobs=self._jobs, out=folder, overwrite=True, **own, **self._options)
-        finally:
-            if (folder / MANIFEST).is_file() or any(folder.rglob("*.npz")):
-                # A Folder knows work worth keeping by an .npz at its top, and does not look further down.
-                np.savez(self._work / "experiments.npz", names=list(self.scenarios))
+        # The folder is ours alone, and may hold the pieces of a result that was cut off as it was saved.
+        return analysis(scenario, jobs=self._jobs, out=folder, overwrite=True, **own, **self._options)

@@ -10,6 +10,7 @@ import pandas as pd
 import tomli_w
 
 from market_sim import plots
+from market_sim.errors import InputError
 from market_sim.report.page import Chart, write_page
 from market_sim.results import Audit, Collusion, Comparison, Outcome, Results, Schedules, Tables, Tournament
 
@@ -18,6 +19,8 @@ _LONGEST_SCENARIO_SHOWN = 20_000
 
 def write_report(result: Tables, folder: str | Path) -> Path:
     """Write a result's `report.html` and its `figures/` into a folder, and return the page's path."""
+    if result.kind not in _REPORTS:
+        raise InputError("A reproduction's report is written by market_sim.papers.write_reproduction.")
     title, charts = _REPORTS[result.kind]
     scenario = tomli_w.dumps(result.about["scenario"])
     shown = scenario if len(scenario) < _LONGEST_SCENARIO_SHOWN else ""

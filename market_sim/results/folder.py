@@ -53,9 +53,13 @@ class Folder:
             raise InputError(f"{self.path}: results cannot be written here: {error.strerror}.") from None
         claim.touch()
 
+    def _holds_finished_work(self) -> bool:
+        """Tasks' results, or those of whole analyses within a larger job."""
+        return any(self.work.rglob("*.npz")) or any(self.work.glob(f"*/{MANIFEST}"))
+
     def _refuse_other_work(self) -> None:
         names = {entry.name for entry in self.path.glob("*")} - _SYSTEM_FILES - {UNFINISHED}
-        if any(self.work.glob("*.npz")):
+        if self._holds_finished_work():
             held = "another job's unfinished work"
         elif MANIFEST in names:
             if read_manifest(self.path).get("fingerprint") == self._fingerprint:
@@ -69,7 +73,7 @@ class Folder:
 
     def release(self) -> None:
         """Give up the claim, unless there is finished work to resume from."""
-        if not any(self.work.glob("*.npz")):
+        if not self._holds_finished_work():
             shutil.rmtree(self.work, ignore_errors=True)
 
     def stage(self, name: str) -> Path:

@@ -18,8 +18,8 @@ class MarkupBandit(AdaptiveStrategy):
     uses_luck = True
 
     levels: int = Field(8, ge=2, le=1000, description="bids to choose from, evenly from its cost upwards")
-    block: int = Field(50, ge=1, description="rounds for which it holds a bid")
-    exploration: float = Field(0.2, gt=0, le=1, description="the share of blocks chosen at random")
+    block: int = Field(5, ge=1, description="rounds for which it holds a bid")
+    exploration: float = Field(0.05, gt=0, le=1, description="the share of blocks chosen at random")
 
     def start(self, cost: float, max_cost: float) -> list[float]:
         settings = [cost, max_cost, self.levels, self.block, self.exploration]
