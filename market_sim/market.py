@@ -263,13 +263,14 @@ def repeat_first_round(market: Market, award: Award, until: int) -> int:
     count = board.winners
     bill, status = _bill(award, count), RUNNING
     while status != FINISHED and board.now["round"] < until:
-        board.now["round"] += 1
-        status = status if _pay(board, bill) else FINISHED
-        if _at_mark(market) or status == FINISHED or board.now["round"] == until:
-            for place in range(count):
-                board.pulls[award.winners[place]] = board.now["round"]
-            if _at_mark(market):
-                _pass_mark(market)
+        stop = min(until, market.marks[market.tally["marks_passed"]])
+        while status != FINISHED and board.now["round"] < stop:
+            board.now["round"] += 1
+            status = status if _pay(board, bill) else FINISHED
+        for place in range(count):
+            board.pulls[award.winners[place]] = board.now["round"]
+        if _at_mark(market):
+            _pass_mark(market)
     return status
 
 

@@ -152,5 +152,5 @@ def test_adaptive_bidders(script):
     found = script("analysis/adaptive_bidders.py")
     assert not found.lone.loc["separate", "share_that_gain"].any()
     assert found.lone.loc[("aucb", "markup-bandit", "the others"), "share_that_gain"] > 0.9
-    assert (found.lone.loc[("aucb", "markup-bandit, short blocks"), "mean_gain"] > 0).all()
+    assert (found.lone.loc[("aucb", "markup-bandit"), "mean_gain"] > 0).all()
     assert (found.crowd.loc["aucb", "reward_kept"] < found.crowd.loc["separate", "reward_kept"]).all()

@@ -24,14 +24,14 @@ class State(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _plan(means: tuple[float, ...], delays: tuple[int, ...], winners: int, effort: float) -> Ints:
+def _plan(means: tuple[float, ...], delays: tuple[int, ...], winners: int, effort: float, rounds: int) -> Ints:
     from market_sim.scheduling import plan_schedule
 
-    return plan_schedule(means, delays, winners, effort).slots()
+    return plan_schedule(means, delays, winners, effort, rounds).slots()
 
 
-def adopt_plan(view: View, state: State, means: Floats, effort: float) -> None:
-    slots = _plan(tuple(means.tolist()), tuple(view.delays.astype(int).tolist()), view.winners, effort)
+def adopt_plan(view: View, state: State, means: Floats, effort: float, rounds: int) -> None:
+    slots = _plan(tuple(means.tolist()), tuple(view.delays.astype(int).tolist()), view.winners, effort, rounds)
     slots = slots[: len(state.slots)]
     state.slots[: len(slots)] = slots
     state.cycle[:] = view.round + 1, len(slots)
@@ -71,7 +71,7 @@ class Planned(Mechanism):
         return State(means, slots, np.zeros(2, np.int64), np.zeros(setting.arms), 0.0)
 
     def replan(self, view: View, state: State) -> int | None:
-        adopt_plan(view, state, state.means, self.effort)
+        adopt_plan(view, state, state.means, self.effort, len(state.slots))
         return None
 
     @staticmethod

@@ -30,8 +30,8 @@ class PlannedUcb(Planned):
         due = math.ceil(view.round * self.growth)
         if view.pulls.all():
             bounds = upper_bounds(view, self.exploration, np.empty(len(view.pulls)))
-            # A plan that is soon replaced is worth less work.
-            adopt_plan(view, state, bounds, self.effort * min((due - view.round) / _ROUNDS_WORTH_FULL_EFFORT, 1))
+            rounds = due - view.round  # a plan that is soon replaced is worth less work
+            adopt_plan(view, state, bounds, self.effort * min(rounds / _ROUNDS_WORTH_FULL_EFFORT, 1), rounds)
         return due
 
     @staticmethod

@@ -4,19 +4,24 @@ from numpy.typing import ArrayLike
 
 from market_sim.scheduling.checks import checked_positive
 from market_sim.scheduling.plan import Plan
-from market_sim.scheduling.problem import Problem
+from market_sim.scheduling.problem import MAX_SLOTS, Problem
 from market_sim.scheduling.search import QUICK_EFFORT, Search
 
 EFFORT_PER_SECOND = 0.5
 
 
-def plan_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1, effort: float = 1.0) -> Plan:
+def plan_schedule(
+    means: ArrayLike, delays: ArrayLike, winners: int = 1, effort: float = 1.0, rounds: int | None = None
+) -> Plan:
     """Plan a cycle, exactly if the state space is small and by beam search if not. Never below greedy.
 
     The work is in proportion to `effort` and no clock is read, so the same input gives the same plan.
+    If it will be followed for only so many `rounds`, greedy is not run far past them in search of its cycle.
     """
     effort = checked_positive("effort", effort)
-    search = Search(Problem.checked(means, delays, winners))
+    problem = Problem.checked(means, delays, winners)
+    longest = MAX_SLOTS if rounds is None else (4 * checked_positive("rounds", rounds) + 1024) * problem.winners
+    search = Search(problem, max_slots=int(min(longest, MAX_SLOTS)))
     search.spend(effort)
     return search.plan()
 

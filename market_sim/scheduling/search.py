@@ -27,10 +27,11 @@ QUICK_EFFORT = 0.1
 class Search:
     """Holds the best cycle so far, and the least bound on any cycle's rate."""
 
-    def __init__(self, problem: Problem, deadline: float = math.inf) -> None:
+    def __init__(self, problem: Problem, deadline: float = math.inf, max_slots: int = MAX_SLOTS) -> None:
         self.problem = problem
         self.deadline = deadline
-        self.cycle = greedy_cycle(problem.delays, problem.winners)
+        self.max_slots = max_slots
+        self.cycle = greedy_cycle(problem.delays, problem.winners, max_slots)
         self.rate = problem.rate(self.cycle)
         self.bound = problem.lp_rate
 
@@ -63,7 +64,7 @@ class Search:
         """Do an amount of work in proportion to `effort`."""
         effort = min(effort, MAX_EFFORT)
         self.solve_exactly(min(LEAST_EDGES + int(EDGES_PER_EFFORT * effort), MAX_EDGES))
-        self.serve_by_urgency(min(int(URGENCY_SLOTS_PER_EFFORT * effort), MAX_SLOTS))
+        self.serve_by_urgency(min(int(URGENCY_SLOTS_PER_EFFORT * effort), self.max_slots))
         self.run_beam(effort)
 
     def solve_exactly(self, max_edges: int = MAX_EDGES) -> None:
