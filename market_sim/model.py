@@ -51,6 +51,8 @@ class MarketModel(mesa.Model):
         collect: bool = True,
         **keys: Any,
     ) -> None:
+        if type(scenario).__module__.startswith("mesa."):  # SolaraViz hands back Mesa 3.5's own empty scenario
+            scenario = None
         seed = keys.pop("seed", None) if rng is None else rng
         if isinstance(seed, np.random.Generator):
             seed = int(seed.integers(2**32))

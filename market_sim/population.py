@@ -75,11 +75,14 @@ class Population:
     def strategy(self, arm: int) -> Strategy:
         return self.strategies[self.strategy_of[arm]]
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
     def position(self, name: object) -> int:
-        try:
-            return self.names.index(str(name))
-        except ValueError:
-            raise InputError(f"There is no arm {str(name)!r}. {suggest(str(name), self.names)}") from None
+        if str(name) not in self._positions:
+            raise InputError(f"There is no arm {str(name)!r}. {suggest(str(name), self.names)}")
+        return self._positions[str(name)]
 
     def truthful(self) -> "Population":
         """The same arms, all bidding their costs."""

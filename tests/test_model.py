@@ -78,6 +78,11 @@ def test_flat_keywords_reach_options_and_strategies():
         ms.MarketModel(winers=2)
 
 
+def test_a_stock_solara_viz_can_rebuild_it():
+    theirs = getattr(ms.MarketModel(winners=2), "scenario", None)  # Mesa 3.5 passes this on a reset
+    assert ms.MarketModel(scenario=theirs, winners=3, rng=1).settings.winners == 3
+
+
 def test_the_platform_holds_no_cost():
     model = ms.MarketModel(small(strategies=["inflating"]))
     model.advance(5)

@@ -86,7 +86,10 @@ def test_a_sweep_is_every_combination_on_the_same_markets():
 
 
 def test_swept_rounds_stay_apart_from_rounds_played():
-    runs = ms.run(small(sweep={"rounds": [5, 10**6]})).runs
+    results = ms.run(small(sweep={"rounds": [5, 10**6]}))
+    runs = results.runs
+    assert "max_rounds = 5" in str(results)
+    assert results.arms.rounds.equals(results.arms.max_rounds)
     assert runs.max_rounds.tolist() == [5, 10**6]
     assert runs.rounds[0] == 5 < runs.rounds[1] < 10**6
 

@@ -122,12 +122,12 @@ def _judge(job: Job, group: Sequence[tuple[Cell, list[Arrays]]], effort: int) ->
     tables = {name: job.study.table(own) for name, own in parts.items()}
 
     first, population = group[0][0], group[0][0].population
-    spending = ([float(done[1][name]) for _, done in group] for name in ("most_spent", "all_pulls"))
+    spent, pulls = ([float(done[1][name]) for _, done in group] for name in ("most_spent", "all_pulls"))
     judged = [
         verdicts.judge_rounds(tables["rounds"], sum(int(done[0]["rounds"]) for _, done in group), population.max_cost),
         verdicts.judge_gains(tables["gains"], all(Replications.of(cell, effort).exact for cell, _ in group)),
         verdicts.judge_payments(tables["payments"], population.max_cost),
-        verdicts.judge_spending(*spending, population.budget, population.max_cost),  # type: ignore[call-arg, arg-type]
+        verdicts.judge_spending(spent, pulls, population.budget, population.max_cost),
     ]
     return {"verdicts": job.study.table([(first, pd.DataFrame(judged))]).drop(columns="market"), **tables}
 

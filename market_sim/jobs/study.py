@@ -100,7 +100,7 @@ class Study:
         return {
             "scenario": resolved,
             "options": dict(options),
-            "swept": list(self._points),
+            "swept": [key for key in self._points if key != "rounds"],
             "market": describe(self.scenario, first.population, counts_replications=kind == "run"),
             "notes": assumptions(first.scenario, roster, first.population),
             "fingerprint": self._fingerprint(json.dumps([kind, resolved, options])),

@@ -1,16 +1,11 @@
 from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
+from market_sim.mechanisms.oracle_auction import OracleAuction
 from market_sim.ranking import pay_bids, top_k
-from market_sim.steps import Award, Floats, Setting, View
+from market_sim.steps import Award, Floats, View
 
 
-class Optimal(Mechanism):
+class Optimal(OracleAuction):
     """Knows the means, hires the best mean / bid, and pays the bids. The AUCB paper's yardstick."""
-
-    oracle = True
-
-    def start(self, setting: Setting) -> Floats:
-        return setting.means
 
     @staticmethod
     @step

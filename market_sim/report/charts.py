@@ -50,9 +50,8 @@ def _first_market(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _run_charts(results: Results) -> Iterator[Chart]:
-    keys = [key for key in results.swept if key != "rounds"]
-    for number, key in enumerate(keys):
-        others = [other for other in keys if other != key]
+    for number, key in enumerate(results.swept):
+        others = [other for other in results.swept if other != key]
         rows = results.runs[(results.runs[others] == results.runs[others].iloc[0]).all(axis=1)]
         caption = f"Reward against {key}" + ", at the first value of the other swept keys" * bool(others) + "."
         yield Chart(f"sweep-{number}", caption, partial(plots.curves, rows, key, "reward"))

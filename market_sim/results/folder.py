@@ -94,7 +94,7 @@ class Folder:
             listed[name] = {"file": file, "columns": write_table(chunks, self.stage(file), format)}
         files = sorted(path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file())
         own = {"format_version": FORMAT_VERSION, "fingerprint": self._fingerprint}
-        text = json.dumps({**own, **manifest, "tables": listed, "files": files}, indent=1, ensure_ascii=False)
+        text = json.dumps({**manifest, **own, "tables": listed, "files": files}, indent=1, ensure_ascii=False)
         self.stage(MANIFEST).write_text(text, "utf-8")
         self._remove_old_results(files)
         for file in [*files, MANIFEST]:
