@@ -150,7 +150,7 @@ def test_dropped_models_are_freed():
 
 
 def test_memory_stays_flat_over_ten_times_the_rounds(engine, monkeypatch):
-    monkeypatch.setattr(draws, "_WINDOW_DRAWS", 512)  # so that a short run already fills its tape
+    monkeypatch.setattr(draws, "_WINDOW_DRAWS", 8192)  # so that a short run already fills its tape
 
     def peak(rounds):
         tracemalloc.start()
@@ -159,7 +159,7 @@ def test_memory_stays_flat_over_ten_times_the_rounds(engine, monkeypatch):
         tracemalloc.stop()
         return size
 
-    rounds = 2000
+    rounds = 8000
     peak(10)
     assert peak(10 * rounds) < 1.2 * peak(rounds)
 
