@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-os.environ["MPLBACKEND"] = "Agg"
+os.environ |= {"MPLBACKEND": "Agg", "COLUMNS": "160"}
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

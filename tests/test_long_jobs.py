@@ -19,6 +19,13 @@ from market_sim.results import folder
 LONG = {"markets": 12, "budget": 3e6}
 
 
+def start(words):
+    def hear_interrupts():  # which a process started in the background does not
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    return subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts)
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 180
     while not condition():
@@ -28,8 +35,8 @@ def wait_for(condition):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_the_same_command_resumes(tmp_path, stop):
-    words = ["run", "--set", "markets=60", "--set", "budget=3e6", "--out", str(tmp_path)]
-    process = subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True)
+    words = ["run", "--set", "markets=30", "--set", "budget=3e6", "--out", str(tmp_path)]
+    process = start(words)
     wait_for(lambda: any(tmp_path.glob(".unfinished/*.npz")))
     process.send_signal(stop)
     said = process.communicate(timeout=60)[1]
@@ -38,14 +45,14 @@ def test_the_same_command_resumes(tmp_path, stop):
     with pytest.raises(ms.InputError, match="has not finished"):
         ms.load(tmp_path)
     assert "Resuming" in in_new_process(*words).stderr
-    assert_same_tables(ms.load(tmp_path), ms.run({"markets": 60, "budget": 3e6}))
+    assert_same_tables(ms.load(tmp_path), ms.run({"markets": 30, "budget": 3e6}))
     assert not (tmp_path / ".unfinished").exists()
 
 
 @pytest.mark.parametrize("options", [["--jobs", "1"], ["--jobs", "2"], ["--jobs", "2", "--engine", "mesa"]])
 def test_ctrl_c_is_heard_inside_a_run_of_hours(options):
-    words = ["run", "--set", "budget=2e10", "--set", "replications=2", *options]
-    process = subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True)
+    words = ["run", "--set", "budget=2e10", "--set", "replications=50", *options]
+    process = start(words)
     try:
         assert "This job will take roughly" in process.stderr.readline()
         time.sleep(1)

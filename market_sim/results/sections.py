@@ -10,10 +10,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 from rich import box
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
+_WIDEST_UNWRAPPED, _NARROWEST_WRAPPED = 40, 24
 _NUMERIC = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?%?( ± .*| \[.*\])?|–|")
 
 
@@ -50,6 +52,20 @@ def _is_numeric(cells: pd.Series) -> bool:
     return all(_NUMERIC.fullmatch(str(cell)) for cell in cells)
 
 
+def _as_rich_table(cells: pd.DataFrame) -> tuple[Table, int]:
+    """The table, and the least width that it needs. Only sentences wrap: names and numbers stay whole."""
+    table, least = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)), 0
+    for name, column in cells.items():
+        heading = printable(str(name))
+        widest = max(cell_len(line) for text in [heading, *column] for line in printable(str(text)).split("\n"))
+        justify: JustifyMethod = "right" if _is_numeric(column) else "left"
+        table.add_column(Text(heading), justify=justify, overflow="fold", no_wrap=widest <= _WIDEST_UNWRAPPED)
+        least += 2 + (widest if widest <= _WIDEST_UNWRAPPED else _NARROWEST_WRAPPED)
+    for row in cells.itertuples(index=False):
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    return table, least
+
+
 def as_text(sections: Iterable[Section]) -> str:
     out = io.StringIO()
     width = shutil.get_terminal_size((110, 24)).columns
@@ -60,13 +76,10 @@ def as_text(sections: Iterable[Section]) -> str:
         if section.text:
             console.print(Text(printable(section.text)))
         if section.table is not None:
-            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-            for name, cells in section.table.items():
-                justify = "right" if _is_numeric(cells) else "left"
-                table.add_column(Text(printable(str(name))), justify=justify, overflow="fold")  # type: ignore[arg-type]
-            for row in section.table.itertuples(index=False):
-                table.add_row(*(Text(printable(str(cell))) for cell in row))
+            table, least = _as_rich_table(section.table)
+            console.width = max(width, least)
             console.print(*([""] if section.text else []), table)
+            console.width = width
         console.print()
     return "\n".join(line.rstrip() for line in out.getvalue().splitlines()).rstrip()
 
@@ -79,9 +92,7 @@ def as_html(sections: Iterable[Section]) -> str:
         parts += [f"<p>{html.escape(line)}</p>" for line in section.text.splitlines()]
         if section.table is not None:
             with pd.option_context("display.max_colwidth", None):
-                table = section.table.astype(str).rename(
-                    columns=lambda name: str(name).replace("-\n", "").replace("\n", " ")
-                )
+                table = section.table.astype(str).rename(columns=lambda name: str(name).replace("\n", " "))
                 parts.append(table.to_html(index=False, border=0, justify="left"))
     # The classes keep a notebook's MathJax away from names with dollar signs.
     return '<div class="tex2jax_ignore mathjax_ignore">{}</div>'.format("\n".join(parts))

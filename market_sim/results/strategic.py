@@ -45,15 +45,14 @@ class Outcome(Tables):
             converged = markets["converged"].agg(
                 lambda own: f"{own.sum()} of {len(own)}" if len(own) > 1 else ("yes" if own.all() else "NO")
             )
-            shown = {
-                **_rewards(mean),
+            for_platform = {**_rewards(mean), "passes": mean["passes"].map(number), "converged": converged}
+            for_arms = {
                 "arms' payoff,\ntruthful": mean["payoff_truthful"].map(number),
                 "arms' payoff,\nequilibrium": mean["payoff_equilibrium"].map(number),
-                "exploit-\nability": mean["exploitability"].map(number),
-                "passes": mean["passes"].map(number),
-                "converged": converged,
+                "exploitability": mean["exploitability"].map(number),
             }
-            yield Section(setting, table=pd.DataFrame(shown).reset_index())
+            yield Section(setting, table=pd.DataFrame(for_platform).reset_index())
+            yield Section(table=pd.DataFrame(for_arms).reset_index())
         yield from _unsettled(self.summary)
         yield Section(
             text="Arms start truthful and take turns to find their best constant bid. Exploitability is the sum "
