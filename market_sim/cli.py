@@ -280,5 +280,5 @@ def main() -> None:
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")  # a legacy Windows code page lacks the tables' rules
+        sys.stdout.reconfigure(encoding="utf-8")  # a legacy code page would lose names, and the tables' rules
     app(prog_name="market-sim")

@@ -43,18 +43,18 @@ def judge_rounds(probes: pd.DataFrame, played: int, max_cost: float) -> Verdict:
     if worst > allowance:
         row = probes.loc[gains.idxmax()]
         faults.append(
-            f"In round {row['round']:,}, {row['arm']} gains {number(worst)} by bidding {number(row['bid'])} "
+            f"In round {row['round']:,}, arm {row['arm']} gains {number(worst)} by bidding {number(row['bid'])} "
             f"for a cost of {number(row['cost'])}."
         )
     if wins_after_losing.any():
         row = probes.loc[wins_after_losing.idxmax()]
         faults.append(
-            f"Not monotone: in round {row['round']:,}, {row['arm']} wins at {number(row['bid'])} and loses lower."
+            f"Not monotone: in round {row['round']:,}, arm {row['arm']} wins at {number(row['bid'])} and loses lower."
         )
     if mispaid.any():
         row = probes.loc[(probes["bid"] - probes["cost"]).abs()[mispaid].idxmin()]
         faults.append(
-            f"Not the critical bid: in round {row['round']:,}, {row['arm']} would be paid {number(row['payment'])} "
+            f"Not the critical bid: in round {row['round']:,}, arm {row['arm']} would be paid {number(row['payment'])} "
             f"and could win at {number(row['critical_bid'])}."
         )
     clean = "No other bid gains. Winning is monotone in the bid, and winners are paid their critical bids."
@@ -74,8 +74,8 @@ def judge_gains(gains: pd.DataFrame, exact: bool) -> Verdict:
         row = liars.loc[liars["gain"].idxmax()]
         worst = float(row["gain"])
         evidence = (
-            f"{len(liars):,} of {counted(len(gains), 'arm')} can gain. Most of all, {row['arm']} gains {number(worst)} "
-            f"by bidding {number(row['best_bid'])} for a cost of {number(row['cost'])}."
+            f"{len(liars):,} of {counted(len(gains), 'arm')} can gain. Most of all, arm {row['arm']} "
+            f"gains {number(worst)} by bidding {number(row['best_bid'])} for a cost of {number(row['cost'])}."
         )
     return _verdict("run_truthful", liars.empty, worst, len(gains), f"{evidence} {basis}")
 
@@ -87,7 +87,7 @@ def judge_payments(payments: pd.DataFrame, max_cost: float) -> Verdict:
     if underpaid.any():
         row = payments.loc[shortfall.idxmax()]
         evidence = (
-            f"Underpaid: {counted(int(underpaid.sum()), 'honest arm')}. Worst, {row['arm']} was paid "
+            f"Underpaid: {counted(int(underpaid.sum()), 'honest arm')}. Worst, arm {row['arm']} was paid "
             f"{number(row['lowest_payment'])} for a cost of {number(row['cost'])}."
         )
     worst = float(np.max(shortfall.to_numpy(), initial=0))

@@ -78,6 +78,6 @@ def _timed(timed: pd.DataFrame) -> str:
     half = "first" if best["pattern"] == "inflate-then-honest" else "second"
     arms = len(found[["market", "arm"]].drop_duplicates())
     return (
-        f"Lying for only half of the run pays for {counted(arms, 'arm')}. Most of all, {best['arm']} "
+        f"Lying for only half of the run pays for {counted(arms, 'arm')}. Most of all, arm {best['arm']} "
         f"gains {number(best['gain'])} by bidding {number(best['bid'])} in the {half} half."
     )
