@@ -134,8 +134,7 @@ class ServerAgent(ArmAgent):
     @property
     def delay(self) -> float:
         """Its delay, averaged over job types and luck."""
-        population = self._books.population
-        return float(population.job_shares @ population.delays[:, self.position])
+        return float(self._books.population.average_delays[self.position])
 
     @property
     def available(self) -> bool:

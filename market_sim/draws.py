@@ -86,10 +86,9 @@ class Luck:
 
     @cached_property
     def _reels(self) -> tuple[Reel, Reel | None]:
-        delays = self.population.random_delays
-        return self._reel(self.population.rewards, Stream.REWARDS), self._reel(
-            delays, Stream.DELAYS
-        ) if delays else None
+        rewards, delays = self.population.rewards, self.population.random_delays
+        delays_reel = self._reel(delays, Stream.DELAYS) if delays else None
+        return self._reel(rewards, Stream.REWARDS), delays_reel
 
     @property
     def tapes(self) -> tuple[Tape, Tape]:

@@ -163,17 +163,8 @@ def _describe_arms(cells: Sequence[Cell]) -> dict[str, Any]:
             named[id(population.names)] = coded(population.names)
         if id(population) not in described:
             strategies = coded([strategy.name for strategy in population.strategies])[population.strategy_of]
-            means, delays = (
-                population.job_shares @ population.means,
-                population.job_shares @ population.delays,
-            )
-            described[id(population)] = [
-                named[id(population.names)],
-                means,
-                population.costs,
-                delays,
-                strategies,
-            ]
+            measures = population.average_means, population.costs, population.average_delays
+            described[id(population)] = [named[id(population.names)], *measures, strategies]
     by_run = (described[id(cell.population)] for cell in cells)
     names, means, costs, delays, strategies = map(np.concatenate, zip(*by_run, strict=True))
     text = texts(list(words))

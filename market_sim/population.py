@@ -51,6 +51,15 @@ class Population:
         return bool((self.delays > 1).any())
 
     @cached_property
+    def average_means(self) -> Floats:
+        """Each arm's mean reward, over the job types."""
+        return self.job_shares @ self.means
+
+    @cached_property
+    def average_delays(self) -> Floats:
+        return self.job_shares @ self.delays
+
+    @cached_property
     def strategies_in_use(self) -> dict[int, Strategy]:
         return {position: self.strategies[position] for position in sorted(set(self.strategy_of.tolist()))}
 
@@ -121,7 +130,7 @@ class Population:
 
     @cached_property
     def pulls_a_round(self) -> float:
-        return min(self.winners, float((1 / (self.job_shares @ self.delays)).sum()))
+        return min(self.winners, float((1 / self.average_delays).sum()))
 
     def likely_rounds(self, mechanism: Mechanism) -> float:
         """A rough length of a run, to plan work by."""

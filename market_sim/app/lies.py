@@ -21,7 +21,7 @@ def slider_bids(setup: Setup) -> list[float]:
 def telling_arm(setup: Setup) -> int:
     """An arm that usually wins, but not by far: its bid matters both ways."""
     population = setup.population
-    by_value = np.argsort(-(population.job_shares @ population.means) / population.costs, kind="stable")
+    by_value = np.argsort(-population.average_means / population.costs, kind="stable")
     return int(by_value[(population.winners - 1) * 3 // 5])
 
 

@@ -98,7 +98,7 @@ class LiveMarket:
         arms = {
             "arm": population.names,
             "strategy": [arm.strategy.name for arm in model.arms],
-            "mean": population.job_shares @ population.means,
+            "mean": population.average_means,
             "cost": population.costs,
             "estimate": model.platform.estimates,
             "pulls": books.board.pulls,

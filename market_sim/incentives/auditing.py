@@ -113,7 +113,7 @@ def _judge(job: Job, group: Sequence[tuple[Cell, list[Arrays]]], effort: int) ->
         scores = _score_choices(trials, choices, replications, cell.population.max_cost, arms)
         constant, timed = (scores[chosen] for chosen in (choices["pattern"] == 0, choices["pattern"] > 0))
         gains = constant.drop(columns=["pattern", "switch_round"]).rename(columns={"bid": "best_bid"})
-        gains.insert(1, "mean", (cell.population.job_shares @ cell.population.means)[gains["arm"]])
+        gains.insert(1, "mean", cell.population.average_means[gains["arm"]])
         parts["gains"].append((cell, gains))
         parts["deviations"].append((cell, _deviations(trials, replications)))
         parts["timed"].append((cell, timed))

@@ -11,6 +11,7 @@ from market_sim.engines import Engine
 from market_sim.errors import InputError
 from market_sim.incentives.lab import JOINT_RISK, Bids, Lab, Replications, as_names, auction_cells
 from market_sim.incentives.responses import RUNS_PER_RESPONSE, Responder, responder, spare_cores
+from market_sim.incentives.search import inflated_bids
 from market_sim.jobs import Arrays, Job, JobOptions, Task
 from market_sim.jobs.job import at_least
 from market_sim.mechanisms import Mechanism
@@ -118,7 +119,7 @@ def _first_loser_ring(lab: Lab, size: int) -> dict[int, float]:
     run.advance()
     scores = np.array([score_of(run.books.desk.award, arm) for arm in range(len(population))])
     if np.isfinite(scores).sum() <= population.winners:  # the mechanism's ranking shows no loser
-        scores = population.job_shares @ population.means / population.costs
+        scores = population.average_means / population.costs
     loser = int(np.argsort(-scores, kind="stable")[min(population.winners, len(population) - 1)])
     lifted = lab.play(0, {loser: population.max_cost}).payoffs - run.books.payoffs
     partners = [arm for arm in np.argsort(-lifted, kind="stable").tolist() if arm != loser][: size - 1]
@@ -130,7 +131,7 @@ def _promising_rings(players: Responder, size: int) -> list[dict[int, float]]:
     population = players.lab.population
     lies, own_gain, own_bid = [], np.zeros(len(population)), population.costs.copy()
     for arm, cost in enumerate(population.costs.tolist()):
-        bids = [cost, *np.geomspace(cost, population.max_cost, _SCOUTING_BIDS + 1).tolist()[1:]]
+        bids = [cost, *inflated_bids(cost, population.max_cost, _SCOUTING_BIDS)]
         honest, *plays = players.try_bids(0, {arm: cost}, arm, bids)
         for bid, play in zip(bids[1:], plays, strict=True):
             effects = play.payoffs - honest.payoffs

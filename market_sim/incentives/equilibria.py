@@ -85,7 +85,7 @@ def _find(
     }
     bids = {
         "arm": list(profile),
-        "mean": population.job_shares @ population.means,
+        "mean": population.average_means,
         "bid": list(profile.values()),
         "payoff_truthful": payoffs[0],
         "payoff_equilibrium": payoffs[1],

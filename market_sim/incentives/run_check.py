@@ -7,7 +7,7 @@ import numpy as np
 
 from market_sim.engines import Engine
 from market_sim.incentives.lab import Lab, Play, Replications
-from market_sim.incentives.search import best_bid, first_bids
+from market_sim.incentives.search import best_bid, first_bids, inflated_bids
 from market_sim.jobs import Arrays
 from market_sim.mechanisms import Mechanism
 from market_sim.population import Population
@@ -79,7 +79,7 @@ def search_deviations(
         score = partial(trials.payoffs, arm, 0)
         constant, _ = best_bid(score, replications.search, cost, first_bids(cost, max_cost), refinements, tolerance)
         choices.append((arm, 0, 0, constant))
-        inflated = [max(constant, cost), *np.geomspace(cost, max_cost, _TIMED_BIDS + 1).tolist()[1:]]
+        inflated = [max(constant, cost), *inflated_bids(cost, max_cost, _TIMED_BIDS)]
         for pattern in (1, 2) if timed else ():
             score = partial(trials.payoffs, arm, pattern)
             bid, _ = best_bid(score, replications.search[:1], cost, inflated, 0, tolerance)

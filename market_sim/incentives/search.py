@@ -12,9 +12,14 @@ _STEPS_ABOVE = 8
 _SHORTLIST = 3
 
 
+def inflated_bids(cost: float, max_cost: float, count: int) -> list[float]:
+    """So many bids above the cost, in even ratios up to the cap."""
+    return np.geomspace(cost, max_cost, count + 1).tolist()[1:]
+
+
 def first_bids(cost: float, max_cost: float) -> list[float]:
     """Bids below the cost, just above it, and in even ratios up to the cap."""
-    above = np.geomspace(cost, max_cost, _STEPS_ABOVE + 1).tolist()[1:]
+    above = inflated_bids(cost, max_cost, _STEPS_ABOVE)
     return sorted({*(cost * shade for shade in _SHADES), min(cost * 1.01, max_cost), *above})
 
 

@@ -15,7 +15,7 @@ MOST_SERVERS = 30
 def shown_servers(frame: Frame) -> pd.DataFrame:
     """The best means first, in an order that never changes during a run."""
     population = frame.setup.population
-    return frame.arms.assign(delay=population.job_shares @ population.delays).nlargest(MOST_SERVERS, "mean")
+    return frame.arms.assign(delay=population.average_delays).nlargest(MOST_SERVERS, "mean")
 
 
 def schedule(frame: Frame) -> Option:

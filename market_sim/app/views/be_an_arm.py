@@ -30,7 +30,7 @@ def BeAnArmView(session: Session) -> None:
 @solara.component
 def _Arm(session: Session, setup: Setup, arm: int) -> None:
     population, bids = setup.population, lies.slider_bids(setup)
-    cost, mean = float(population.costs[arm]), (population.job_shares @ population.means)[arm]
+    cost, mean = float(population.costs[arm]), population.average_means[arm]
     chosen, choose = solara.use_state(dict[tuple[int, float], float]())
     bid = min(chosen.get((arm, cost), cost), population.max_cost)  # it outlives a change of mechanism
 
