@@ -1,7 +1,11 @@
 """Small markets, and ways to run the command."""
 
+import re
+import shlex
 import subprocess
 import sys
+import types
+from pathlib import Path
 
 import pandas as pd
 from typer.testing import CliRunner
@@ -15,6 +19,7 @@ FOUR_ARMS = {"arm": list("abcd"), "mean": [0.6, 0.9, 0.7, 0.4], "cost": [0.2, 0.
 MECHANISMS = sorted(name for name, rule in ms.Mechanism.registry.items() if is_built_in(rule))
 AUCTIONS = [name for name in MECHANISMS if not ms.Mechanism.registry[name].scheduler]
 STRATEGIES = sorted(name for name, rule in Strategy.registry.items() if is_built_in(rule))
+BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = [sys.executable, "-m", "market_sim"]
 
 
@@ -49,3 +54,22 @@ def invoke(*words):
 
 def in_new_process(*words, **options):
     return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=240, **options)
+
+
+def follow_examples(page, folder, monkeypatch, commands=True):
+    """Try a page's blocks in order, as a reader would. Returns how many ran."""
+    monkeypatch.chdir(folder)
+    reader, ran = types.ModuleType(f"reader_of_{page.stem}"), 0
+    monkeypatch.setitem(sys.modules, reader.__name__, reader)
+    for language, file, text in BLOCK.findall(page.read_text()):
+        if file:
+            Path(file).write_text(text)
+        elif language == "python":
+            exec(compile(text, page.name, "exec"), vars(reader))
+            ran += 1
+        elif language == "sh" and commands:
+            for line in re.findall(r"^market-sim (.*)", text, re.MULTILINE):
+                result = invoke(*shlex.split(line, comments=True))
+                assert result.exit_code == 0, result.stderr
+                ran += 1
+    return ran

@@ -1,13 +1,10 @@
 """The manual's examples run, in order, as a reader would try them."""
 
 import re
-import shlex
-import sys
-import types
 from pathlib import Path
 
 import pytest
-from support import MECHANISMS, STRATEGIES, invoke
+from support import MECHANISMS, STRATEGIES, follow_examples
 
 import market_sim as ms
 from market_sim import limits
@@ -15,25 +12,14 @@ from market_sim.scenario import Arms
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These pages' commands are long jobs or servers, which have tests of their own.
-COMMANDS_RUN_ELSEWHERE = {"app.md", "papers.md", "examples.md", "schedules.md"}
+COMMANDS_RUN_ELSEWHERE = {"papers.md", "examples.md", "schedules.md"}
+WITH_EXAMPLES = [page for page in PAGES if page.name != "app.md" and re.search("```(python|sh)", page.read_text())]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    reader = types.ModuleType(f"reader_of_{page.stem}")
-    monkeypatch.setitem(sys.modules, reader.__name__, reader)
-    for language, file, text in BLOCK.findall(page.read_text()):
-        if file:
-            Path(file).write_text(text)
-        elif language == "python" and page.name != "app.md":
-            exec(compile(text, page.name, "exec"), vars(reader))
-        elif language == "sh" and page.name not in COMMANDS_RUN_ELSEWHERE:
-            for line in re.findall(r"^market-sim (.*)", text, re.MULTILINE):
-                result = invoke(*shlex.split(line, comments=True))
-                assert result.exit_code == 0, result.stderr
+    assert follow_examples(page, tmp_path, monkeypatch, commands=page.name not in COMMANDS_RUN_ELSEWHERE) > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

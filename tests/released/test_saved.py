@@ -1,0 +1,42 @@
+"""Every kind of result that a release saved opens whole, prints, and gets its report."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import market_sim as ms
+from market_sim.papers import write_reproduction
+
+FOLDERS = sorted(path.parent for path in (Path(__file__).parents[1] / "saved").glob("format-*/*/market-sim.json"))
+
+
+def as_written(folder, table):
+    if table["file"].endswith(".parquet"):
+        return pd.read_parquet(folder / table["file"])
+    texts = [name for name, kind in table["columns"].items() if kind in ("str", "category")]
+    converters = dict.fromkeys(texts, lambda text: text.removeprefix("'"))
+    return pd.read_csv(folder / table["file"], converters=converters, float_precision="round_trip")
+
+
+def cells(column):
+    return [None if pd.isna(cell) else cell for cell in column]
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+def test_it_opens_whole_and_prints(folder):
+    manifest, result = json.loads((folder / "market-sim.json").read_text("utf-8")), ms.load(folder)
+    for name, table in manifest["tables"].items():
+        for heading, column in as_written(folder, table).items():
+            assert cells(result.tables[name][heading]) == cells(column), (name, heading)
+    assert len(str(result)) > 100
+    assert "<table" in result._repr_html_()
+    assert result.scenario.seed == manifest["scenario"]["seed"]
+
+
+@pytest.mark.parametrize("folder", [folder for folder in FOLDERS if folder.name.endswith("-parquet")])
+def test_it_gets_a_report(folder, tmp_path):
+    result = ms.load(folder)
+    write = write_reproduction if isinstance(result, ms.Reproduction) else ms.write_report
+    assert "<img" in write(result, tmp_path).read_text("utf-8")
