@@ -15,8 +15,8 @@ import pandas as pd
 import market_sim as ms
 from benchmarks import baselines
 from benchmarks.timing import best_of, command
-from market_sim.incentives.lab import Lab
-from market_sim.population import draw_population
+from market_sim.analyses.reruns import Reruns
+from market_sim.scenario.drawing import draw_population
 
 SEEDS = range(100, 105)
 Row = tuple[str, str, str]  # the work, what was measured, the target
@@ -31,8 +31,8 @@ def a_round(scenario: ms.Scenario, engine: Any = "compiled") -> float:
 
 def _an_audit_round(seed: int) -> float:
     scenario = ms.Scenario(seed=seed)
-    lab = Lab("compiled", draw_population(scenario), scenario.mechanisms[0])
-    seconds, plays = best_of(lambda: [lab.play(0, {arm: 0.5}) for arm in range(10)])
+    reruns = Reruns("compiled", draw_population(scenario), scenario.mechanisms[0])
+    seconds, plays = best_of(lambda: [reruns.play(0, {arm: 0.5}) for arm in range(10)])
     return seconds / sum(play.rounds for play in plays)
 
 

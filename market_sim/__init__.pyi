@@ -1,20 +1,24 @@
 from . import plots, scheduling
-from .agents import ArmAgent, PlatformAgent, ServerAgent
+from .abm.agents import ArmAgent, PlatformAgent, ServerAgent
+from .abm.model import MarketModel
+from .analyses.audit import audit, deviate
+from .analyses.collusion import collude
+from .analyses.compare import compare
+from .analyses.equilibrium import equilibrium
+from .analyses.run import run
+from .analyses.schedule import schedule
+from .analyses.tournament import tournament
+from .core.compile import step
+from .core.selection import first_losing_score, pay_bids, pull_all, pull_at_random, pull_best, top_k
+from .core.steps import Award, Setting, View, average, fits
 from .errors import Cancelled, InputError
-from .experiment import run
-from .incentives import audit, collude, compare, deviate, equilibrium, tournament
-from .jit import step
 from .mechanisms import Mechanism
-from .model import MarketModel
 from .papers import reproduce
-from .planning import schedule
-from .plugins import load_plugin
-from .ranking import first_losing_score, pay_bids, pull_all, pull_at_random, pull_best, top_k
 from .report import write_report
 from .results import Audit, Collusion, Comparison, Outcome, Reproduction, Results, Schedules, Tournament, load
 from .scenario import Scenario
+from .scenario.plugins import load_plugin
 from .scheduling import Plan, best_schedule
-from .steps import Award, Setting, View, average, fits
 from .strategies import AdaptiveStrategy, ConstantStrategy
 
 __version__: str

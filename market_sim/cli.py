@@ -267,7 +267,7 @@ def serve(
 def list_rules(plugins: Plugins = None) -> None:
     """List the mechanisms and strategies, with their options."""
     with _plain_failures():
-        from market_sim.catalogue import catalogue
+        from market_sim.results.catalogue import catalogue
         from market_sim.results.sections import as_text
 
         for plugin in plugins or ():

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import market_sim as ms
 from market_sim.cli import app
-from market_sim.jit import is_built_in
+from market_sim.core.compile import is_built_in
 from market_sim.strategies import Strategy
 
 FOUR_ARMS = {"arm": list("abcd"), "mean": [0.6, 0.9, 0.7, 0.4], "cost": [0.2, 0.35, 0.5, 0.9]}

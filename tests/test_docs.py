@@ -8,7 +8,7 @@ from support import MECHANISMS, STRATEGIES, follow_examples
 
 import market_sim as ms
 from market_sim import limits
-from market_sim.scenario import Arms
+from market_sim.scenario.schema import Arms
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

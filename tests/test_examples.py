@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import market_sim as ms
-from market_sim.jit import is_built_in
+from market_sim.core.compile import is_built_in
 
 ROOT = Path(__file__).parents[1]
 SCENARIOS = ROOT / "scenarios"

@@ -13,8 +13,8 @@ from market_sim.app.download import Download
 from market_sim.app.edits import Edit
 from market_sim.app.session import Session
 from market_sim.app.widgets import Box, Choice, Entry, Slider, Text, Upload
+from market_sim.core.rule import Rule
 from market_sim.mechanisms import Mechanism
-from market_sim.rules import Rule
 from market_sim.scenario import as_scenario
 from market_sim.strategies import Strategy
 
@@ -131,7 +131,7 @@ def _Market(session: Session) -> None:
         _Key(session, "max_cost", "Highest cost", scenario.max_cost, hint="max_cost: the most paid for a pull")
     _Key(session, "rounds", "Round limit", scenario.rounds)
     _Key(session, "seed", "Seed", scenario.seed)
-    tabled = setup.roster.columns.get("delay")
+    tabled = setup.arm_table.columns.get("delay")
     delays = (arms.delay or (1, 1)) if tabled is None else (float(tabled.min()), float(tabled.max()))
     for end, label in enumerate(["Shortest delay", "Longest delay"]):
         _Entry(session, label, label, delays[end], partial(edits.set_delay, end), disabled=tabled is not None).key(

@@ -6,7 +6,7 @@ from typing import Any
 
 from market_sim.app.setup import with_baseline
 from market_sim.mechanisms import Mechanism
-from market_sim.scenario import DEFAULT_RANGE, Assignment, Scenario
+from market_sim.scenario.schema import DEFAULT_RANGE, Assignment, Scenario
 
 Edit = Callable[[Scenario], Scenario]
 

@@ -4,8 +4,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from market_sim.analyses.run import run
 from market_sim.app.setup import Setup
-from market_sim.experiment import run
 from market_sim.results import Tables
 
 

@@ -5,10 +5,10 @@ from threading import Lock
 
 import numpy as np
 
+from market_sim.analyses.reruns import Reruns
 from market_sim.app.rounds import AuctionRound
 from market_sim.app.setup import Setup
-from market_sim.incentives.lab import Lab
-from market_sim.stopping import stop_if_asked
+from market_sim.core.stopping import stop_if_asked
 
 _SLIDER_STOPS = 200
 _STOPS_BETWEEN_TRIALS = 8
@@ -37,12 +37,12 @@ class WholeRuns:
         self.payoffs: dict[float, float] = {}  # by bid; replaced and never changed, as the page reads it meanwhile
         self.complete = False
         self._arm, self._bids = arm, slider_bids(setup)
-        self._lab = Lab(setup.engine_for(setup.mechanism), setup.population, setup.mechanism)
+        self._reruns = Reruns(setup.engine_for(setup.mechanism), setup.population, setup.mechanism)
         self._one_at_a_time = Lock()  # the reruns share their draws
 
     def fill(self, first: float) -> None:
         """Try this bid and the cost, then bids across the range, and then those near the best."""
-        step, cost = _STOPS_BETWEEN_TRIALS, float(self._lab.population.costs[self._arm])
+        step, cost = _STOPS_BETWEEN_TRIALS, float(self._reruns.population.costs[self._arm])
         coarse = self._bids[step - 1 :: step]
         with self._one_at_a_time:
             self._try([first, cost, *coarse])
@@ -54,10 +54,10 @@ class WholeRuns:
         for bid in bids:
             stop_if_asked()
             if bid not in self.payoffs:
-                payoff = float(self._lab.play(0, {self._arm: bid}).payoffs[self._arm])
+                payoff = float(self._reruns.play(0, {self._arm: bid}).payoffs[self._arm])
                 self.payoffs = {**self.payoffs, bid: payoff}
 
     @property
     def allowance(self) -> float:
         """A gain no larger than this is rounding."""
-        return self._lab.allowance(self._lab.population.likely_rounds(self._lab.mechanism))
+        return self._reruns.allowance(self._reruns.population.likely_rounds(self._reruns.mechanism))

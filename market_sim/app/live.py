@@ -7,14 +7,14 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from market_sim.abm.model import MarketModel
+from market_sim.analyses.yardsticks import reward_bound
 from market_sim.app.rounds import AuctionRound
 from market_sim.app.setup import Setup
-from market_sim.books import Books
-from market_sim.draws import Luck
-from market_sim.engines import start_run
-from market_sim.market import LEDGER_ROW, NEVER, TOTALS
-from market_sim.model import MarketModel
-from market_sim.yardsticks import reward_bound
+from market_sim.core.books import Books
+from market_sim.core.draws import Draws
+from market_sim.core.market import LEDGER_ROW, NEVER, TOTALS
+from market_sim.execution.engines import start_run
 
 SCHEDULE_ROUNDS = 48  # the width of the moving schedule
 _ARM_ROUNDS_IN_A_STRETCH = 20_000  # about a hundredth of a second, between looks at the clock
@@ -45,9 +45,9 @@ class LiveMarket:
         self.setup, population = setup, setup.population
         self._recent = _RecentPulls()
         self.model = MarketModel.for_run(
-            population, setup.mechanism, Luck(population), self._recent.add if setup.has_servers else None
+            population, setup.mechanism, Draws(population), self._recent.add if setup.has_servers else None
         )
-        self._baseline = start_run(setup.engine_for(setup.baseline), population, setup.baseline, Luck(population))
+        self._baseline = start_run(setup.engine_for(setup.baseline), population, setup.baseline, Draws(population))
         self._auction: AuctionRound | None = None
         self._bound = lru_cache(maxsize=256)(lambda rounds: reward_bound(replace(population, rounds=rounds)))
 

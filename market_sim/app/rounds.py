@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from market_sim.incentives.round_check import Replay
-from market_sim.model import MarketModel
-from market_sim.ranking import score_of
-from market_sim.steps import Award, Floats
+from market_sim.abm.model import MarketModel
+from market_sim.analyses.audit.round_check import Replay
+from market_sim.core.selection import score_of
+from market_sim.core.steps import Award, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from market_sim.engines import Engine
+from market_sim.core.population import Population
 from market_sim.errors import InputError
+from market_sim.execution.engines import Engine
 from market_sim.mechanisms import Mechanism
-from market_sim.population import Population, draw_population
-from market_sim.roster import Roster, load_roster
 from market_sim.scenario import Scenario, ScenarioLike, as_scenario
+from market_sim.scenario.arm_table import ArmTable, load_arm_table
+from market_sim.scenario.drawing import draw_population
 
 MOST_ARMS = 2000  # every frame describes each arm
 
@@ -17,20 +18,20 @@ MOST_ARMS = 2000  # every frame describes each arm
 @dataclass(frozen=True, eq=False)
 class Setup:
     scenario: Scenario  # its mechanisms are the one on screen and the baseline
-    roster: Roster
+    arm_table: ArmTable
     population: Population
 
     @classmethod
     def checked(cls, scenario: Scenario) -> Self:
-        roster = load_roster(scenario)
-        if len(roster.names) > MOST_ARMS:
+        arm_table = load_arm_table(scenario)
+        if len(arm_table.names) > MOST_ARMS:
             raise InputError(
-                f"The app shows at most {MOST_ARMS:,} arms. For {len(roster.names):,}, use market-sim run."
+                f"The app shows at most {MOST_ARMS:,} arms. For {len(arm_table.names):,}, use market-sim run."
             )
-        population = draw_population(scenario, 0, roster)
+        population = draw_population(scenario, 0, arm_table)
         for mechanism in scenario.mechanisms:
             population.check(mechanism)
-        return cls(scenario, roster, population)
+        return cls(scenario, arm_table, population)
 
     @classmethod
     def opening(cls, given: ScenarioLike) -> Self:

@@ -5,9 +5,9 @@ from pathlib import Path, PurePath
 
 from market_sim.app.edits import Edit
 from market_sim.errors import InputError
-from market_sim.reading import read_sheet
-from market_sim.roster import load_roster
-from market_sim.scenario import ARM_COLUMNS, Scenario
+from market_sim.scenario.arm_table import load_arm_table
+from market_sim.scenario.reading import read_sheet
+from market_sim.scenario.schema import ARM_COLUMNS, Scenario
 
 MOST_BYTES = 5_000_000
 _TEXT_COLUMNS = ("arm", "strategy", "job_type")
@@ -38,7 +38,7 @@ def _with_table(scenario: Scenario, path: Path) -> Scenario:
     on_disk = scenario.replace(
         arms={**kept, "table": path}, strategies=unnamed, job_types={}, max_cost=scenario.max_cost
     )
-    arms = len(load_roster(on_disk).names)  # read as a file first, so that messages give the file's own rows
+    arms = len(load_arm_table(on_disk).names)  # read as a file first, so that messages give the file's own rows
     sheet = read_sheet(path, ARM_COLUMNS, "arms.table")
     columns = {
         column: sheet.texts(column).tolist() if column in _TEXT_COLUMNS else sheet.numbers(column, optional=True)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from threading import Event, Thread
 from typing import Any
 
+from market_sim.core.stopping import stop_signals
 from market_sim.errors import Cancelled, InputError
-from market_sim.stopping import stop_signals
 
 
 def explain(error: Exception) -> str:

@@ -1,7 +1,7 @@
 """The platform's mechanisms, one to a file."""
 
-from market_sim.mechanisms.base import Mechanism
-from market_sim.rules import import_all
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.rule import import_all
 
 import_all(__name__)
 

@@ -1,10 +1,10 @@
 import math
 from typing import Any
 
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import pull_all, top_k
-from market_sim.steps import Award, Floats, View
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pull_all, top_k
+from market_sim.core.steps import Award, Floats, View
 
 
 @step

@@ -3,10 +3,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import pull_at_random, top_k
-from market_sim.steps import Award, Flags, Floats, Setting, View, average, fits
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pull_at_random, top_k
+from market_sim.core.steps import Award, Flags, Floats, Setting, View, average, fits
 
 
 class State(NamedTuple):

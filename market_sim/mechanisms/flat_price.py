@@ -3,12 +3,12 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pull_best
+from market_sim.core.steps import Award, Setting, View
 from market_sim.errors import InputError
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
 from market_sim.mechanisms.greedy_ucb import upper_bounds
-from market_sim.ranking import pull_best
-from market_sim.steps import Award, Setting, View
 
 
 class State(NamedTuple):

@@ -1,5 +1,5 @@
+from market_sim.core.steps import Floats, Setting
 from market_sim.mechanisms.greedy import Greedy
-from market_sim.steps import Floats, Setting
 
 
 class GreedyPerDelay(Greedy):

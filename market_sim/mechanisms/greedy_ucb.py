@@ -2,10 +2,10 @@ import math
 
 from pydantic import Field
 
-from market_sim.jit import kernel, step
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import pull_best
-from market_sim.steps import Award, Floats, Setting, View
+from market_sim.core.compile import kernel, step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pull_best
+from market_sim.core.steps import Award, Floats, Setting, View
 
 
 @kernel

@@ -4,11 +4,11 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import top_k
+from market_sim.core.steps import Award, Flags, Floats, Setting, View, average, fits
 from market_sim.mechanisms.separate import pull_least_pulled
-from market_sim.ranking import top_k
-from market_sim.steps import Award, Flags, Floats, Setting, View, average, fits
 
 _MOST_EXPLORING = 0.25  # of the budget
 _MOST_SHRINKING = 0.9

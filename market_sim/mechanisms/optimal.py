@@ -1,7 +1,7 @@
-from market_sim.jit import step
+from market_sim.core.compile import step
+from market_sim.core.selection import pay_bids, top_k
+from market_sim.core.steps import Award, Floats, View
 from market_sim.mechanisms.oracle_auction import OracleAuction
-from market_sim.ranking import pay_bids, top_k
-from market_sim.steps import Award, Floats, View
 
 
 class Optimal(OracleAuction):

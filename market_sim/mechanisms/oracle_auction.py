@@ -1,7 +1,7 @@
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import top_k
-from market_sim.steps import Award, Floats, Setting, View
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import top_k
+from market_sim.core.steps import Award, Floats, Setting, View
 
 
 class OracleAuction(Mechanism):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pull_best
+from market_sim.core.steps import Award, Floats, Ints, Setting, View
 from market_sim.errors import InputError
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import pull_best
-from market_sim.steps import Award, Floats, Ints, Setting, View
 
 _MOST_PLACES = 2**22  # that a plan can hold
 START, LENGTH = range(2)

@@ -3,11 +3,11 @@ import math
 import numpy as np
 from pydantic import Field
 
-from market_sim.jit import step
+from market_sim.core.compile import step
+from market_sim.core.selection import pull_best
+from market_sim.core.steps import Award, Setting, View
 from market_sim.mechanisms.greedy_ucb import upper_bounds
 from market_sim.mechanisms.planned import LENGTH, Planned, State, adopt_plan, follow_plan
-from market_sim.ranking import pull_best
-from market_sim.steps import Award, Setting, View
 
 _PULLS_BEFORE_PLANNING = 20  # per arm
 _ROUNDS_WORTH_FULL_EFFORT = 100_000

@@ -1,9 +1,9 @@
 from typing import Any
 
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import pull_at_random
-from market_sim.steps import Award, Setting, View
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pull_at_random
+from market_sim.core.steps import Award, Setting, View
 
 
 class Random(Mechanism):

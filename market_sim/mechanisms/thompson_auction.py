@@ -2,10 +2,10 @@ import math
 
 from pydantic import Field
 
-from market_sim.jit import step
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import pull_all, top_k
-from market_sim.steps import Award, Setting, View, average
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pull_all, top_k
+from market_sim.core.steps import Award, Setting, View, average
 
 
 class ThompsonAuction(Mechanism):

@@ -1,10 +1,10 @@
 from typing import Any
 
-from market_sim.jit import step
+from market_sim.core.compile import step
+from market_sim.core.mechanism import Mechanism
+from market_sim.core.selection import pay_bids, pull_all, top_k
+from market_sim.core.steps import Award, View
 from market_sim.mechanisms.aucb import optimistic_index
-from market_sim.mechanisms.base import Mechanism
-from market_sim.ranking import pay_bids, pull_all, top_k
-from market_sim.steps import Award, View
 
 
 class UcbPayAsBid(Mechanism):

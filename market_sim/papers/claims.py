@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from market_sim.intervals import mean_with_bounds
+from market_sim.results.intervals import mean_with_bounds
 from market_sim.results.sections import number
 
 Verdict = bool | None  # None: the interval lies on both sides

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import pandas as pd
 
-from market_sim.papers.bench import Bench
 from market_sim.papers.claims import Claim
+from market_sim.papers.experiments import Experiments
 from market_sim.report import Chart
 
 Evidence = Mapping[str, pd.DataFrame]
@@ -17,7 +17,7 @@ class Topic(Protocol):
 
     TITLE: str
 
-    def measure(self, bench: Bench) -> Evidence: ...
+    def measure(self, experiments: Experiments) -> Evidence: ...
 
     def judge(self, tables: Evidence) -> Iterator[Claim]: ...
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from market_sim import __version__
 from market_sim.errors import InputError, suggest
-from market_sim.jobs import JobOptions
+from market_sim.execution import JobOptions
 from market_sim.papers import aucb, blocking
-from market_sim.papers.bench import Bench
 from market_sim.papers.claims import claims_table
+from market_sim.papers.experiments import Experiments
 from market_sim.report import Chart, write_page
 from market_sim.results import Reproduction
 from market_sim.results.folder import Folder
@@ -33,7 +33,7 @@ def reproduce(paper: str, quick: bool = False, jobs: int | None = None, **option
     fingerprint = f"reproduction-{paper}-{'quick' if quick else 'full'}-{__version__}"
     folder = Folder(out, fingerprint, overwrite) if out else None
     try:
-        result = _study(paper, quick, Bench(quick, jobs, folder.work if folder else None, options), fingerprint)
+        result = _study(paper, quick, Experiments(quick, jobs, folder.work if folder else None, options), fingerprint)
         if folder:
             folder.clear_stage()
             report(result, folder.stage("report.html").parent)
@@ -44,16 +44,16 @@ def reproduce(paper: str, quick: bool = False, jobs: int | None = None, **option
     return result
 
 
-def _study(name: str, quick: bool, bench: Bench, fingerprint: str) -> Reproduction:
+def _study(name: str, quick: bool, experiments: Experiments, fingerprint: str) -> Reproduction:
     paper = PAPERS[name]
     tables: dict[str, pd.DataFrame] = {}
     for number, topic in enumerate(paper.topics, 1):
         logging.getLogger("market_sim").info(f"Part {number} of {len(paper.topics)}: {topic.TITLE}")
-        tables.update(topic.measure(bench))
+        tables.update(topic.measure(experiments))
     claims = claims_table(claim for topic in paper.topics for claim in topic.judge(tables))
     about = {
-        "scenario": next(iter(bench.scenarios.values())),
-        "scenarios": bench.scenarios,
+        "scenario": next(iter(experiments.scenarios.values())),
+        "scenarios": experiments.scenarios,
         "options": {"paper": name, "quick": bool(quick)},
         "swept": [],
         "market": paper.source + _QUICK * bool(quick),

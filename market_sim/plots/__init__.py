@@ -1,6 +1,5 @@
 """Figures. Each takes a table, draws on `ax` or on new axes, and returns the axes."""
 
-from market_sim.palette import colours
 from market_sim.plots.incentives import (
     equilibrium_bids,
     equilibrium_path,
@@ -13,6 +12,7 @@ from market_sim.plots.incentives import (
     strategy_payoffs,
     truthful_against_equilibrium,
 )
+from market_sim.plots.palette import colours
 from market_sim.plots.runs import by_mechanism, curves, schedule_chart
 
 __all__ = [

@@ -10,7 +10,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from market_sim.palette import colours
+from market_sim.plots.palette import colours
 from market_sim.plots.style import GUIDE, axes, finish, plain, require_one, summarise
 
 _ARMS_SHOWN = 4

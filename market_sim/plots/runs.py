@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from market_sim.palette import SERVER_STATES, colours
+from market_sim.plots.palette import SERVER_STATES, colours
 from market_sim.plots.style import axes, finish, plain, require_one, summarise
 
 IDLE, BLOCKED, PULLED = range(3)  # in the order of SERVER_STATES

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from market_sim.errors import InputError
-from market_sim.intervals import mean_with_bounds
+from market_sim.results.intervals import mean_with_bounds
 
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 1, "linestyle": ":", "zorder": 1}
 

@@ -2,10 +2,13 @@
 
 from market_sim.results.audit import Audit
 from market_sim.results.base import Tables, load
+from market_sim.results.collusion import Collusion
+from market_sim.results.comparison import Comparison
+from market_sim.results.equilibrium import Outcome
 from market_sim.results.reproduction import Reproduction
 from market_sim.results.runs import Results
 from market_sim.results.schedules import Schedules
-from market_sim.results.strategic import Collusion, Comparison, Outcome, Tournament
+from market_sim.results.tournament import Tournament
 
 __all__ = [
     "Audit",

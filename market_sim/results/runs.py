@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from market_sim.errors import InputError
-from market_sim.intervals import mean_with_bounds
 from market_sim.results.base import Tables
+from market_sim.results.intervals import mean_with_bounds
 from market_sim.results.sections import Section, number, percent
 
 

@@ -1,7 +1,7 @@
 """The arms' bidding strategies."""
 
-from market_sim.rules import import_all
-from market_sim.strategies.base import AdaptiveStrategy, AgentStrategy, ConstantStrategy, Strategy
+from market_sim.core.rule import import_all
+from market_sim.core.strategy import AdaptiveStrategy, AgentStrategy, ConstantStrategy, Strategy
 
 import_all(__name__)
 

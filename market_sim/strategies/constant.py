@@ -1,13 +1,6 @@
 from pydantic import Field
 
-from market_sim.strategies.base import ConstantStrategy
-
-
-class Truthful(ConstantStrategy):
-    """Bids its cost."""
-
-    def bid(self, cost: float) -> float:
-        return cost
+from market_sim.core.strategy import ConstantStrategy
 
 
 class Shading(ConstantStrategy):

@@ -2,9 +2,9 @@ import math
 
 from pydantic import Field
 
-from market_sim.jit import step
-from market_sim.steps import Floats
-from market_sim.strategies.base import AdaptiveStrategy
+from market_sim.core.compile import step
+from market_sim.core.steps import Floats
+from market_sim.core.strategy import AdaptiveStrategy
 
 COST, MAX_COST, LEVELS, BLOCK, EXPLORATION, LEVEL, CHANCE, AGE, PAYOFF, BEST_PAYOFF, WEIGHTS = range(11)
 

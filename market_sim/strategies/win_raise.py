@@ -1,8 +1,8 @@
 from pydantic import Field
 
-from market_sim.jit import step
-from market_sim.steps import Floats
-from market_sim.strategies.base import AdaptiveStrategy
+from market_sim.core.compile import step
+from market_sim.core.steps import Floats
+from market_sim.core.strategy import AdaptiveStrategy
 
 BID, COST, MAX_COST, UP, DOWN = range(5)
 

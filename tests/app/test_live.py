@@ -9,7 +9,7 @@ from market_sim.app.live import SCHEDULE_ROUNDS, LiveMarket
 from market_sim.app.presets import PRESETS
 from market_sim.app.setup import Setup
 from market_sim.app.upload import set_arms_table
-from market_sim.market import NEVER
+from market_sim.core.market import NEVER
 
 pytestmark = pytest.mark.xdist_group("browser")
 

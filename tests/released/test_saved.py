@@ -16,8 +16,15 @@ def as_written(folder, table):
     if table["file"].endswith(".parquet"):
         return pd.read_parquet(folder / table["file"])
     texts = [name for name, kind in table["columns"].items() if kind in ("str", "category")]
-    converters = dict.fromkeys(texts, lambda text: text.removeprefix("'"))
-    return pd.read_csv(folder / table["file"], converters=converters, float_precision="round_trip")
+    rows = pd.read_csv(folder / table["file"], dtype=str, na_filter=False)
+    for name, column in rows.items():
+        rows[name] = [cell.removeprefix("'") if name in texts else value(cell) for cell in column]
+    return rows
+
+
+def value(cell):
+    words = {"": None, "True": True, "False": False}
+    return words[cell] if cell in words else float(cell)
 
 
 def cells(column):

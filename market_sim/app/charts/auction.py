@@ -20,8 +20,8 @@ from market_sim.app.charts.parts import (
 )
 from market_sim.app.live import Frame
 from market_sim.app.rounds import AuctionRound
-from market_sim.palette import colours
-from market_sim.population import Population
+from market_sim.core.population import Population
+from market_sim.plots.palette import colours
 from market_sim.results.sections import counted, number
 
 MOST_RANKED = 80

@@ -5,7 +5,7 @@ import pandas as pd
 
 from market_sim.app.charts.parts import BLUE, GRID, Option, arms_axis, names_axis, x_axis, y_axis
 from market_sim.app.live import SCHEDULE_ROUNDS, Frame
-from market_sim.palette import SERVER_STATES
+from market_sim.plots.palette import SERVER_STATES
 from market_sim.plots.runs import IDLE, server_states
 from market_sim.results.sections import counted, number, percent
 

@@ -2,6 +2,7 @@
 
 import solara
 
+from market_sim.analyses.audit import audit
 from market_sim.app.charts.lies import MOST_GAINERS, gains
 from market_sim.app.download import Download
 from market_sim.app.exports import zipped
@@ -10,7 +11,6 @@ from market_sim.app.setup import Setup
 from market_sim.app.views.shared import WrongMarket
 from market_sim.app.widgets import Box, Button, Card, Chart, Fact, Facts, Text
 from market_sim.app.work import Work
-from market_sim.incentives import audit
 from market_sim.results import Audit
 from market_sim.results.audit import QUESTIONS
 from market_sim.results.sections import as_html

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import solara
 
+from market_sim.analyses.reruns import ROUNDING
 from market_sim.app import lies
 from market_sim.app.charts.lies import payoff_by_bid
 from market_sim.app.live import Frame
@@ -13,7 +14,6 @@ from market_sim.app.setup import Setup
 from market_sim.app.views.shared import WrongMarket
 from market_sim.app.widgets import Box, Button, Card, Chart, Choice, Fact, Facts, Slider, Text
 from market_sim.app.work import explain
-from market_sim.incentives.lab import ROUNDING
 from market_sim.results.sections import number
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from market_sim import plots
-from market_sim.experiment import run
-from market_sim.incentives import audit
+from market_sim.analyses.audit import audit
+from market_sim.analyses.run import run
 from market_sim.papers.aucb.setting import MARKET
-from market_sim.papers.bench import Bench
 from market_sim.papers.claims import EXACT, Claim, Estimate
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
 from market_sim.results.sections import counted, number
@@ -20,10 +20,10 @@ _BUDGET = 1e4
 _TWINS = Scenario(winners=1, budget=20, arms={"table": {"mean": [0.5, 0.5], "cost": [0.5, 0.5]}}, max_cost=1)
 
 
-def measure(bench: Bench) -> Evidence:
-    scenario = MARKET.replace(mechanisms="aucb", budget=_BUDGET, markets=bench.size(10, 1))
-    audited = bench.analyse("audit", audit, scenario)
-    twins = bench.analyse("twins", run, _TWINS, ledger=True).tables["ledger"]
+def measure(experiments: Experiments) -> Evidence:
+    scenario = MARKET.replace(mechanisms="aucb", budget=_BUDGET, markets=experiments.size(10, 1))
+    audited = experiments.analyse("audit", audit, scenario)
+    twins = experiments.analyse("twins", run, _TWINS, ledger=True).tables["ledger"]
     return {
         "audit_verdicts": audited.verdicts,
         "round_payoffs": audited.rounds.query("market == 0").reset_index(drop=True),

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from market_sim.experiment import run
+from market_sim.analyses.run import run
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import MARKET
-from market_sim.papers.bench import Bench
 from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, growth_exponent, two_places
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
 from market_sim.results.sections import number, percent
@@ -15,11 +15,11 @@ from market_sim.results.sections import number, percent
 TITLE = "The growth of regret"
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     # One decade past the paper's budgets, to give a logarithm room to show.
-    budgets = bench.size([1e4, 1e5, 1e6, 1e7], [1e4, 1e5, 1e6])
-    scenario = MARKET.replace(mechanisms=["aucb", "oracle-auction"], markets=bench.size(30, 4))
-    runs = bench.analyse("regret", run, scenario.replace(sweep={"budget": budgets})).runs
+    budgets = experiments.size([1e4, 1e5, 1e6, 1e7], [1e4, 1e5, 1e6])
+    scenario = MARKET.replace(mechanisms=["aucb", "oracle-auction"], markets=experiments.size(30, 4))
+    runs = experiments.analyse("regret", run, scenario.replace(sweep={"budget": budgets})).runs
     best_per_money = (runs["expected_reward"] + runs["regret"]) / runs["budget"]
     runs = runs.assign(lost_to_overpayment=best_per_money * (runs["paid"] - runs["total_cost"]))
     return {"regret_growth": runs[["mechanism", "budget", "market", "regret", "lost_to_overpayment"]]}

@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
-from market_sim.experiment import run
+from market_sim.analyses.run import run
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import CLAIMED_MARGIN, MARKET, margins
-from market_sim.papers.bench import Bench
 from market_sim.papers.claims import Claim, Estimate, all_hold
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
@@ -27,16 +27,16 @@ _CAPTIONS = {
 }
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     values = {
-        "budget": bench.size([1e4, 2e4, 5e4, 1e5, 2e5, 5e5, 1e6], [1e4, 1e5, 5e5]),
-        "arms": bench.size([50, 60, 70, 80, 90, 100], [50, 100]),
-        "winners": bench.size([10, 20, 30, 40, 50], [10, 50]),
+        "budget": experiments.size([1e4, 2e4, 5e4, 1e5, 2e5, 5e5, 1e6], [1e4, 1e5, 5e5]),
+        "arms": experiments.size([50, 60, 70, 80, 90, 100], [50, 100]),
+        "winners": experiments.size([10, 20, 30, 40, 50], [10, 50]),
     }
     parts = []
     for name, key in _KEYS.items():
-        scenario = MARKET.replace(markets=bench.size(50, 4), sweep={key: values[name]})
-        runs = bench.analyse(name, run, scenario).runs
+        scenario = MARKET.replace(markets=experiments.size(50, 4), sweep={key: values[name]})
+        runs = experiments.analyse(name, run, scenario).runs
         labelled = runs.assign(varied=name, value=runs[key].astype(float))
         parts.append(labelled[["varied", "value", "mechanism", "market", *_MEASURES]])
     sweeps = pd.concat(parts, ignore_index=True)

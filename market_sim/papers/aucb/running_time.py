@@ -6,17 +6,17 @@ from functools import partial
 
 import pandas as pd
 
-from market_sim.compiled import CompiledRun
-from market_sim.draws import Luck
+from market_sim.core.draws import Draws
+from market_sim.core.run import CompiledRun
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import MARKET
-from market_sim.papers.bench import Bench
 from market_sim.papers.claims import Claim, all_hold, growth_exponent, two_places
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
-from market_sim.population import draw_population
 from market_sim.report import Chart
 from market_sim.scenario import Scenario
+from market_sim.scenario.drawing import draw_population
 
 TITLE = "Running time"
 
@@ -25,14 +25,14 @@ _ALLOWANCE = 0.25  # for caches and a noisy clock
 _SHORTEST_TIMING = 0.02  # seconds: some systems' CPU clocks tick only every 0.016
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     scenario = MARKET.replace(mechanisms="aucb")
-    points = [("budget", "budget", budget) for budget in bench.size([1e4, 1e5, 1e6, 1e7], [1e4, 1e5, 1e6])]
-    points += [("arms", "arms.count", count) for count in bench.size((50, 100, 200, 400, 800), (50, 100, 200))]
+    points = [("budget", "budget", budget) for budget in experiments.size([1e4, 1e5, 1e6, 1e7], [1e4, 1e5, 1e6])]
+    points += [("arms", "arms.count", count) for count in experiments.size((50, 100, 200, 400, 800), (50, 100, 200))]
     _cpu_seconds(scenario, 0)  # loads the compiled loop
     rows = [
         (name, float(value), "aucb", market, _cpu_seconds(scenario.replace({key: value}), market))
-        for market in range(bench.size(10, 3))
+        for market in range(experiments.size(10, 3))
         for name, key, value in points
     ]
     return {"running_time": pd.DataFrame(rows, columns=["varied", "value", "mechanism", "market", "seconds"])}
@@ -42,7 +42,7 @@ def _cpu_seconds(scenario: Scenario, market: int) -> float:
     """The time of the run alone: `ms.run` would add its yardstick and its tables."""
     population, runs, start = draw_population(scenario, market), 0, time.thread_time()
     while (spent := time.thread_time() - start) < _SHORTEST_TIMING or not runs:
-        CompiledRun(population, scenario.mechanisms[0], Luck(population)).advance()
+        CompiledRun(population, scenario.mechanisms[0], Draws(population)).advance()
         runs += 1
     return spent / runs
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from market_sim import plots
-from market_sim.incentives import equilibrium
+from market_sim.analyses.equilibrium import equilibrium
 from market_sim.papers.aucb.setting import CLAIMED_MARGIN, MARKET, margins
-from market_sim.papers.bench import Bench
 from market_sim.papers.claims import Claim, Estimate, all_hold
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
 from market_sim.results.sections import number, percent
@@ -17,10 +17,10 @@ TITLE = "The same comparison with strategic arms"
 _BUDGET = 1e4
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     small = {"markets": 4, "arms.count": 15, "winners": 5, "budget": _BUDGET / 4}
-    scenario = MARKET.replace(bench.size({"markets": 10, "budget": _BUDGET}, small))
-    outcome = bench.analyse("equilibrium", equilibrium, scenario, max_passes=bench.size(12, 4))
+    scenario = MARKET.replace(experiments.size({"markets": 10, "budget": _BUDGET}, small))
+    outcome = experiments.analyse("equilibrium", equilibrium, scenario, max_passes=experiments.size(12, 4))
     summary = outcome.summary.assign(arms=scenario.arms.count, budget=scenario.budget)
     return {"equilibria": summary, "equilibrium_paths": outcome.path}
 

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from market_sim.papers.bench import Bench
+from market_sim.core.steps import Floats, Ints
+from market_sim.core.stopping import stop_if_asked
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAY_RANGES
 from market_sim.papers.claims import EXACT, Claim, Estimate
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
 from market_sim.results.sections import number
 from market_sim.scheduling import best_cycle, greedy_lower_bound, greedy_schedule, lp_bound
-from market_sim.steps import Floats, Ints
-from market_sim.stopping import stop_if_asked
 
 TITLE = "How good greedy is"
 
@@ -26,14 +26,14 @@ _SEARCHED = {"LP bound": (10, 16), "optimum": (6, 8)}  # the most arms, and the 
 _STEPS = 150
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     luck, rows = np.random.default_rng(0), []
     for name, (low, high) in DELAY_RANGES.items():
-        for _ in range(bench.size(500, 20)):
+        for _ in range(experiments.size(500, 20)):
             means, delays = luck.random(ARMS), luck.integers(low, high + 1, ARMS)
             rows.append(_row(f"random, {name} delays", "LP bound", means, delays))
     for against, (most_arms, longest) in _SEARCHED.items():
-        for _ in range(bench.size(40, 3)):
+        for _ in range(experiments.size(40, 3)):
             delays = _descend(_YARDSTICKS[against], int(luck.integers(3, most_arms + 1)), longest, luck)
             rows.append(_row("worst found", against, np.ones(len(delays)), delays))
     return {"approximation": pd.DataFrame(rows)}

@@ -6,11 +6,11 @@ from functools import partial
 import pandas as pd
 
 from market_sim import plots
-from market_sim.experiment import run
-from market_sim.papers.bench import Bench
+from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import servers
 from market_sim.papers.claims import EXACT, Claim, Estimate
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
@@ -28,25 +28,27 @@ def _means(slack: float) -> list[float]:
     return [1, 1, 1 - slack, slack]
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     scenario = servers(_means(_SLACKS[0]), _DELAYS, ["greedy", "planned"], rounds=16)
-    pulls = bench.analyse("example-1", run, scenario, ledger=True).tables["ledger"]
+    pulls = experiments.analyse("example-1", run, scenario, ledger=True).tables["ledger"]
     rates = []
     for slack in _SLACKS:
         best = best_cycle(_means(slack), _DELAYS)
         rates.append((slack, greedy_schedule(_means(slack), _DELAYS).rate, best.rate, best.optimal))
-    sizes = bench.size([3, 5, 8, 10, 11, 12, 13, 16, 20, 30, 40], [5, 11, 12, 20])
+    sizes = experiments.size([3, 5, 8, 10, 11, 12, 13, 16, 20, 30, 40], [5, 11, 12, 20])
     return {
         "example_1": pd.DataFrame(rates, columns=["last_mean", "greedy", "best", "proved"]),
         "example_1_pulls": pulls[["run", "mechanism", "round", "arm", "delay"]],
-        "example_2": pd.DataFrame([_example_2(bench, arms, last) for last in (_PRINTED, _TUNED) for arms in sizes]),
+        "example_2": pd.DataFrame(
+            [_example_2(experiments, arms, last) for last in (_PRINTED, _TUNED) for arms in sizes]
+        ),
     }
 
 
-def _example_2(bench: Bench, arms: int, last: str) -> dict[str, object]:
+def _example_2(experiments: Experiments, arms: int, last: str) -> dict[str, object]:
     means = [1.0] * (arms - 1) + [0.1 if last == _PRINTED else 1.01 / (arms - 1)]
     scenario = servers(means, [arms - 1] * (arms - 1) + [1], ["greedy-per-delay"], rounds=100 * (arms - 1))
-    runs = bench.analyse(f"example-2-{arms}-{'printed' if last == _PRINTED else 'tuned'}", run, scenario).runs
+    runs = experiments.analyse(f"example-2-{arms}-{'printed' if last == _PRINTED else 'tuned'}", run, scenario).runs
     # The bound is 1 a round, and taking the first K − 1 arms in turn earns it.
     return {"last_mean": last, "arms": arms, "share_of_best": runs.eval("expected_reward / lp_bound").item()}
 

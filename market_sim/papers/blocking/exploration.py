@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from market_sim.experiment import run
-from market_sim.papers.bench import Bench
+from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, ROUNDS, servers
 from market_sim.papers.claims import Claim, Estimate, all_hold, growth_exponent, two_places
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.plots.runs import BLOCKED, PULLED, server_states
@@ -26,16 +26,16 @@ _NEARLY_LINEAR = 0.9
 _UNBLOCKED = "no"
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     ripples, pulls = [], []
     for name, delays in {**DELAYS, _UNBLOCKED: np.ones(ARMS, int)}.items():
-        scenario = servers(MEANS, delays, ["greedy", "greedy-ucb"], replications=bench.size(30, 4))
-        ledger = bench.analyse(f"ripple-{name}", run, scenario, ledger=True).tables["ledger"]
+        scenario = servers(MEANS, delays, ["greedy", "greedy-ucb"], replications=experiments.size(30, 4))
+        ledger = experiments.analyse(f"ripple-{name}", run, scenario, ledger=True).tables["ledger"]
         ripples.append(ripple(ledger).assign(delays=name))
     for name, delays in DELAYS.items():
-        horizons = {"rounds": bench.size([10**4, 10**6, 10**7], [10**4, 10**5, 10**6])}
-        scenario = servers(MEANS, delays, replications=bench.size(10, 3), sweep=horizons)
-        arms = bench.analyse(f"pulls-{name}", run, scenario).arms
+        horizons = {"rounds": experiments.size([10**4, 10**6, 10**7], [10**4, 10**5, 10**6])}
+        scenario = servers(MEANS, delays, replications=experiments.size(10, 3), sweep=horizons)
+        arms = experiments.analyse(f"pulls-{name}", run, scenario).arms
         ranked = arms.assign(rank=arms["arm"].astype(int), delays=name, k_star=k_star(MEANS, delays))
         pulls.append(ranked[["delays", "k_star", "rounds", "replication", "rank", "pulls"]])
     return {"ripple": pd.concat(ripples, ignore_index=True), "pulls_by_rank": pd.concat(pulls, ignore_index=True)}

@@ -8,10 +8,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from market_sim.papers.bench import Bench
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAY_RANGES
 from market_sim.papers.claims import EXACT, Claim, Estimate, all_hold
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
@@ -22,14 +22,14 @@ TITLE = "Hardness"
 _TRACTABLE_DIGITS = 9
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     instances = []
-    for delays in dense_instances(most_arms=bench.size(6, 4), longest=12):
+    for delays in dense_instances(most_arms=experiments.size(6, 4), longest=12):
         plan = best_cycle([1] * len(delays) + [0], [*delays, 1])
         instances.append((", ".join(map(str, delays)), len(delays), interlocks(delays), plan.rate, plan.optimal))
     luck, sizes = np.random.default_rng(0), []
     for name, (low, high) in DELAY_RANGES.items():
-        for market, drawn in enumerate(luck.integers(low, high + 1, (bench.size(100, 10), ARMS)).tolist()):
+        for market, drawn in enumerate(luck.integers(low, high + 1, (experiments.size(100, 10), ARMS)).tolist()):
             for arms in range(2, ARMS + 1, 2):
                 own = drawn[:arms]
                 counts = {"block length": math.lcm(*own), "states": math.prod(own), "reachable": reachable_states(own)}

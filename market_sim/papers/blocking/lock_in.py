@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
-from market_sim.experiment import run
-from market_sim.papers.bench import Bench
+from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ROUNDS, servers
 from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, growth_exponent, two_places
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
@@ -22,12 +22,12 @@ _PRINTED, _DRAWN, _WORSE = "3, 3, 2", "4, 4, 2", "6, 3, 5, 2"
 _MEANS = {_PRINTED: [1, 0.9, 0.5], _DRAWN: [1, 0.9, 0.5], _WORSE: [0.8, 0.6, 0.4, 0.2]}
 
 
-def measure(bench: Bench) -> Evidence:
+def measure(experiments: Experiments) -> Evidence:
     parts = []
     for position, (delays, means) in enumerate(_MEANS.items()):
-        rounds, runs = (bench.size(10**7, 10**5), 10) if delays == _WORSE else (ROUNDS, 250)
+        rounds, runs = (experiments.size(10**7, 10**5), 10) if delays == _WORSE else (ROUNDS, 250)
         scenario = servers(means, [int(delay) for delay in delays.split(",")], rounds=rounds, replications=runs)
-        history = bench.analyse(f"lock-in-{position}", run, scenario).history
+        history = experiments.analyse(f"lock-in-{position}", run, scenario).history
         parts.append(history[["mechanism", "replication", "round", "regret"]].assign(delays=delays))
     return {"lock_in": pd.concat(parts, ignore_index=True)}
 

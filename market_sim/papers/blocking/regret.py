@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from market_sim import plots
-from market_sim.experiment import run
-from market_sim.papers.bench import Bench
+from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, ROUNDS, servers
 from market_sim.papers.claims import EXACT, SUBLINEAR, Claim, Estimate, all_hold, growth_exponent, two_places
+from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
@@ -27,19 +27,19 @@ _BOTH_BONUSES = ("greedy-ucb", {"name": "greedy-ucb", "exploration": 2, "label":
 _CURVE = ["mechanism", "replication", "round", "regret"]
 
 
-def measure(bench: Bench) -> Evidence:
-    runs, long_runs, longest = bench.size(250, 20), bench.size(20, 4), bench.size(10**7, 10**6)
+def measure(experiments: Experiments) -> Evidence:
+    runs, long_runs, longest = experiments.size(250, 20), experiments.size(20, 4), experiments.size(10**7, 10**6)
     curves, growth, equal = [], [], []
     for name, delays in DELAYS.items():
         scenario = servers(MEANS, delays, _BOTH_BONUSES, replications=runs)
-        curves.append(bench.analyse(f"regret-{name}", run, scenario).history[_CURVE].assign(delays=name))
+        curves.append(experiments.analyse(f"regret-{name}", run, scenario).history[_CURVE].assign(delays=name))
         scenario = scenario.replace(rounds=longest, replications=long_runs)
-        history = bench.analyse(f"growth-{name}", run, scenario).history
+        history = experiments.analyse(f"growth-{name}", run, scenario).history
         growth.append(_with_bounds(history, delays, scenario.alpha).assign(delays=name))
-    for delay in bench.size([1, 2, 5, 10, 15, 19], [2, 10]):
+    for delay in experiments.size([1, 2, 5, 10, 15, 19], [2, 10]):
         for rounds, replications in ((ROUNDS, runs), (longest, long_runs // 2)):
             scenario = servers(MEANS, [delay] * ARMS, rounds=rounds, replications=replications)
-            played = bench.analyse(f"equal-{delay}-{rounds}", run, scenario).runs
+            played = experiments.analyse(f"equal-{delay}-{rounds}", run, scenario).runs
             equal.append(played[["mechanism", "replication", "rounds", "regret"]].assign(**_equal_delay_facts(delay)))
     tables = {"regret_curves": curves, "regret_growth": growth, "equal_delays": equal}
     return {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from market_sim.core.steps import Ints
 from market_sim.scenario import Scenario
-from market_sim.steps import Ints
 
 ARMS, ROUNDS = 20, 10_000
 DELAY_RANGES = {"short": (1, 10), "long": (11, 20)}

@@ -1,0 +1,128 @@
+"""Within one round, with history and the other bids held fixed, can an arm gain by another bid?"""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from market_sim.analyses.reruns import ROUNDING, Reruns
+from market_sim.core.books import Run
+from market_sim.core.desk import Desk
+from market_sim.core.market import BAD_PAYMENT
+from market_sim.core.population import Population
+from market_sim.core.stopping import stop_if_asked
+from market_sim.execution import Arrays
+from market_sim.execution.engines import Engine
+from market_sim.mechanisms import Mechanism
+
+PROBE = np.dtype(
+    [("round", "i8"), ("arm", "i8"), ("bid", "f8"), ("won", "?")]
+    + [(name, "f8") for name in ("payment", "payoff", "critical_bid")]
+)
+MOST_ARMS = 200  # probed in one round; a larger market's are sampled evenly
+SECONDS_PER_ARM = 0.006
+_FACTORS = np.array([0.5, 0.8, 0.95, 1, 1.05, 1.25, 1.6])
+_SHARES_OF_CAP = np.array([0.001, *np.linspace(0.1, 1, 10)])
+_BISECTIONS = 40
+
+
+def sample_rounds(rounds: int) -> list[int]:
+    """Early rounds, in which mechanisms explore, and an even spread of the rest."""
+    if rounds == 0:
+        return []
+    spread = np.concatenate([np.geomspace(1, rounds, 12), np.linspace(1, rounds, 10), [min(2, rounds)]])
+    return sorted({round(at) for at in spread.tolist()})
+
+
+class Replay:
+    """Plays a run's next round, and can then clear that round again with one bid changed."""
+
+    def __init__(self, run: Run) -> None:
+        desk, board = run.books.desk, run.books.board
+        self._before = self._copy(desk.mechanism, desk.state)
+        history = ("pulls", "rewards", "job_pulls", "job_rewards")
+        before, spent = {name: getattr(board, name).copy() for name in history}, board.now["spent"]
+        run.advance(run.books.round + 1)
+        self.board = copy.deepcopy(board)._replace(**before)
+        self.board.now["spent"] = spent
+        self._desk = Desk(*self._before, self.board)
+
+    @staticmethod
+    def _copy(mechanism: Mechanism, state: object) -> tuple[Mechanism, object]:
+        if mechanism.compiles():
+            return mechanism, copy.deepcopy(state)
+        return copy.deepcopy((mechanism, state))
+
+    def payment(self, arm: int, bid: float) -> float | None:
+        """What the arm would have been paid, or None if it would have lost."""
+        desk, bids = self._desk, self.board.bids
+        desk.mechanism, desk.state = self._copy(*self._before)
+        actual, bids[arm] = bids[arm], bid
+        count = desk.clear()
+        bids[arm] = actual
+        for place in (desk.award.winners[:count] == arm).nonzero()[0]:
+            if not math.isfinite(desk.award.payments[place]):
+                desk.refuse_award(BAD_PAYMENT)
+            return float(desk.award.payments[place])
+        return None
+
+
+def _probe(replay: Replay, arm: int, cost: float) -> Iterator[tuple[float, ...]]:
+    max_cost = replay.board.max_cost
+    bids = np.concatenate([cost * _FACTORS, max_cost * _SHARES_OF_CAP, [replay.board.bids[arm]]])
+    payments = {bid: replay.payment(arm, bid) for bid in np.unique(np.minimum(bids, max_cost)).tolist()}
+    critical = _critical_bid(replay, arm, payments)
+    if 0 < critical < max_cost:
+        for bid in (critical * (1 - 1e-6), min(critical * (1 + 1e-6), max_cost)):
+            payments[bid] = replay.payment(arm, bid)
+    for bid, payment in sorted(payments.items()):
+        won = payment is not None
+        yield (
+            replay.board.now["round"],
+            arm,
+            bid,
+            won,
+            payment or 0.0,
+            ((payment or 0.0) - cost) * won,
+            critical,
+        )
+
+
+def _critical_bid(replay: Replay, arm: int, payments: dict[float, float | None]) -> float:
+    """The highest bid that still wins, or 0 if none does."""
+    winning = [bid for bid, payment in payments.items() if payment is not None]
+    if not winning or winning[-1] == replay.board.max_cost:
+        return max(winning, default=0.0)
+    low = winning[-1]
+    high = min(bid for bid in payments if bid > low)
+    paid, margin = payments[low] or 0.0, ROUNDING * replay.board.max_cost / 2
+    # Most mechanisms pay the critical bid: two probes show it, and save the search.
+    if (
+        max(low - margin, margin) < paid < high + margin
+        and replay.payment(arm, paid - margin) is not None
+        and replay.payment(arm, min(paid + margin, high)) is None
+    ):
+        return paid
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if replay.payment(arm, middle) is None else (middle, high)
+    return low
+
+
+def probe_rounds(engine: Engine, population: Population, mechanism: Mechanism, arms: Sequence[int]) -> Arrays:
+    """Try other bids for each available arm, winner or not, in a sample of one run's rounds."""
+    reruns = Reruns(engine, population, mechanism)
+    rounds, run = reruns.play(0, {}).rounds, reruns.start(0, {})
+    stride = math.ceil(len(arms) / MOST_ARMS)
+    probes: list[tuple[float, ...]] = []
+    for number, round in enumerate(sample_rounds(rounds)):
+        run.advance(round - 1)
+        replay = Replay(run)
+        if run.books.round < round:
+            break  # ordinary Python need not repeat itself exactly
+        for arm in arms[number % stride :: stride]:
+            stop_if_asked()
+            if replay.board.available[arm]:
+                probes += _probe(replay, arm, float(population.costs[arm]))
+    return {"probes": np.array(probes, PROBE), "rounds": np.array(rounds)}

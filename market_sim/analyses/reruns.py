@@ -1,0 +1,130 @@
+"""Reruns of one market under one mechanism, with some bids changed and the same luck."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
+from typing import NamedTuple
+
+from market_sim.core.books import LedgerSink, Run
+from market_sim.core.draws import Draws
+from market_sim.core.market import TOTALS
+from market_sim.core.population import Population
+from market_sim.core.rewards import Normal
+from market_sim.core.steps import Floats, Ints
+from market_sim.errors import EndlessRun, InputError
+from market_sim.execution import Cell, Job
+from market_sim.execution.engines import Engine, start_run
+from market_sim.mechanisms import Mechanism
+from market_sim.results.intervals import mean_with_bounds
+from market_sim.strategies import ConstantStrategy
+
+ROUNDING = 1e-9  # of max_cost, a pull
+JOINT_RISK = 0.01  # of convicting an honest mechanism, over all arms and markets
+
+Bids = Mapping[int, float]
+
+
+class Play(NamedTuple):
+    """How a run ended."""
+
+    payoffs: Floats
+    pulls: Ints
+    reward: float
+    rounds: int
+
+
+class Reruns:
+    """Holds the draws of the last few replications, so that reruns share them."""
+
+    def __init__(self, engine: Engine, population: Population, mechanism: Mechanism, held: int = 1) -> None:
+        self.engine, self.population, self.mechanism, self._held = engine, population, mechanism, held
+        self._lucks: dict[int, Draws] = {}
+        self._unchanged: dict[int, Play] = {}
+
+    def start(self, replication: int, bids: Bids, ledger: LedgerSink | None = None) -> Run:
+        if replication not in self._lucks:
+            if len(self._lucks) >= self._held:
+                del self._lucks[next(iter(self._lucks))]
+            self._lucks[replication] = Draws(self.population, replication, share=self.mechanism)
+        run = start_run(self.engine, self.population, self.mechanism, self._lucks[replication], ledger)
+        for arm, bid in bids.items():
+            run.pin(arm, bid)
+        return run
+
+    def play(self, replication: int, bids: Bids, switch: tuple[int, Bids] | None = None) -> Play:
+        """Run with these arms' bids fixed; with `switch`, they change after that round."""
+        changed = switch is not None or any(not self._bids_anyway(arm, bid) for arm, bid in bids.items())
+        if not changed and replication in self._unchanged:
+            return self._unchanged[replication]
+        run = self.start(replication, bids)
+        # A lie that leaves nobody to hire ends the market, not the analysis.
+        with suppress(EndlessRun) if changed else nullcontext():
+            if switch is not None:
+                run.advance(switch[0])
+                for arm, bid in switch[1].items():
+                    run.pin(arm, bid)
+            run.advance()
+        books = run.books
+        reward = books.totals()[TOTALS.index("reward")]
+        play = Play(books.payoffs, books.board.pulls, float(reward), books.round)
+        if not changed:
+            self._unchanged[replication] = play
+        return play
+
+    def _bids_anyway(self, arm: int, bid: float) -> bool:
+        population = self.population
+        return isinstance(population.strategy(arm), ConstantStrategy) and population.constant_bids[arm] == bid
+
+    def allowance(self, pulls: float) -> float:
+        return ROUNDING * self.population.max_cost * max(pulls, 1)
+
+
+class Replications(NamedTuple):
+    """A bid is chosen on some replications and scored on others, or the winner's curse would convict."""
+
+    search: range
+    holdout: range
+    surprise: float = 0.0
+
+    @classmethod
+    def of(cls, cell: Cell, effort: int) -> "Replications":
+        if not cell.population.is_random(cell.mechanism):
+            return cls(range(1), range(1))
+        # An arm that fails once in a thousand pulls may fail in no replication, and so look certain.
+        lumpy = cell.population.rewards.random and not isinstance(cell.population.rewards, Normal)
+        return cls(range(2 * effort), range(2 * effort, 10 * effort), cell.population.max_cost * lumpy)
+
+    def bounds(self, gains: Floats, risk: float) -> tuple[float, float, float]:
+        """The mean of the held-out gains, with bounds that each fail with chance `risk`."""
+        if self.exact or not gains.any():
+            return (float(gains[0]),) * 3
+        return mean_with_bounds(gains, risk, self.surprise)
+
+    @property
+    def exact(self) -> bool:
+        """Whether replications cannot differ, so that one says it all."""
+        return self.search == self.holdout
+
+    @property
+    def all(self) -> range:
+        return range(self.holdout.stop)
+
+
+def auction_cells(job: Job) -> list[Cell]:
+    """The cells in which bids matter."""
+    cells = [cell for cell in job.grid.cells if not cell.mechanism.scheduler]
+    skipped = [mechanism.title for mechanism in job.grid.scenario.mechanisms if mechanism.scheduler]
+    if not cells:
+        raise InputError(f"No lie can matter under {', '.join(skipped)}: schedulers read no bid. Add an auction.")
+    note = f"Left out, as schedulers read no bid and pay nothing: {', '.join(skipped)}."
+    if skipped and note not in job.about["notes"]:
+        job.about["notes"].append(note)
+    return cells
+
+
+def as_names(arms: object) -> list[str]:
+    """One arm's name, or several."""
+    several = isinstance(arms, Iterable) and not isinstance(arms, str)
+    names = [str(arm) for arm in arms] if several else [str(arms)]  # type: ignore[attr-defined]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Name one arm or more, each once, not {names}.")
+    return names

@@ -1,0 +1,1 @@
+"""One run of one market, as arrays and compiled phases. It needs neither pandas nor Mesa."""

@@ -1,0 +1,170 @@
+"""Ways to name a round's winners and pay them. Every tie goes to the arm listed first."""
+
+import math
+
+import numpy as np
+
+from market_sim.core.compile import kernel
+from market_sim.core.steps import Award, Floats, Ints, View
+
+# Scores are ranked as integer keys in the same order: integer minima and maxima vectorise, floats' don't.
+_ABSENT = -(2**63)
+_HIGHEST = 2**63 - 1
+_STEPS_BEFORE_BISECTING = 4
+
+
+@kernel
+def _key(score: float) -> int:
+    """NaN ranks first, so that it surfaces as a payment that is not finite."""
+    bits = np.float64(score + 0.0).view(np.int64)
+    return bits ^ ((bits >> 63) & _HIGHEST) if score == score else _HIGHEST  # type: ignore[return-value]
+
+
+@kernel
+def _score(key: int) -> float:
+    return -math.inf if key == _ABSENT else np.int64(key ^ ((key >> 63) & _HIGHEST)).view(np.float64)
+
+
+@kernel
+def _split(keys: Ints, threshold: int) -> tuple[int, int, int]:
+    """Count the keys above a threshold, and find the nearest key on each side of it."""
+    above = 0
+    nearest, farthest = np.uint64(2**64 - 1), np.uint64(0)
+    for position in range(len(keys)):
+        # Keys at or below the threshold wrap round, so the nearest of those is the farthest here.
+        distance = np.uint64(keys[position] - threshold - 1)
+        nearest, farthest = min(nearest, distance), max(farthest, distance)
+        above += keys[position] > threshold
+    return above, int(np.int64(nearest)) + threshold + 1, int(np.int64(farthest)) + threshold + 1
+
+
+@kernel
+def _first_losing_key(keys: Ints, wanted: int, guess: int) -> int:
+    """The (wanted + 1)-th highest key. The guess changes only the time that this takes."""
+    low, high, threshold, steps = _ABSENT, _HIGHEST, guess, 0
+    while low < high:
+        above, next_up, next_down = _split(keys, threshold)
+        if above == wanted:
+            return next_down
+        if above == wanted + 1:
+            return next_up
+        if above > wanted:
+            low = threshold = next_up
+        else:
+            high, threshold = next_down, next_down - 1
+        steps += 1
+        if steps > _STEPS_BEFORE_BISECTING:
+            threshold = (low >> 1) + (high >> 1) + (low & high & 1)
+    return low
+
+
+@kernel
+def _choose_one(award: Award, arms: int) -> int:
+    best, second, winner = _ABSENT, _ABSENT, 0
+    for arm in range(arms):
+        key = award.keys[arm]
+        winner = arm if key > best else winner
+        second, best = max(second, min(best, key)), max(best, key)
+    award.winners[0], award.cut[0] = winner, second
+    return 0 if best == _ABSENT else 1
+
+
+@kernel
+def _choose(award: Award, wanted: int) -> int:
+    """Name the arms with the highest keys, and keep the first loser's key in `award.cut`."""
+    keys, arms = award.keys, len(award.winners)
+    if wanted == 1:
+        return _choose_one(award, arms)
+    # The cut drifts steadily, so last round's cut and its drift nearly always find this round's.
+    last, drift = award.cut[0], award.cut[1]
+    cut = _first_losing_key(keys, wanted, last + drift)
+    award.cut[0], award.cut[1] = cut, drift + ((cut - last - drift) >> 4)
+    count = np.uint32(0)
+    for arm in range(arms):
+        award.winners[count] = arm
+        count = np.uint32(count + (keys[arm] > cut))
+    named = int(count)
+    if named < wanted and cut != _ABSENT:
+        for arm in range(arms):
+            if keys[arm] == cut and named < wanted:
+                award.winners[named] = arm
+                named += 1
+    return named
+
+
+@kernel
+def first_losing_score(award: Award) -> float:
+    """The best score among the losers of the last ranking, or −∞ if every available arm won."""
+    return _score(award.cut[0])
+
+
+@kernel
+def score_of(award: Award, arm: int) -> float:
+    """An arm's score in the last ranking, or −∞ if it took no part."""
+    return _score(award.keys[arm])
+
+
+@kernel
+def pull_best(view: View, scores: Floats, award: Award, payment: float) -> int:
+    """Name the K available arms with the highest scores, at one payment. A score of −∞ takes no part."""
+    if len(scores) != len(view.bids):
+        raise IndexError("pull_best needs one score per arm")
+    for arm in range(len(scores)):
+        score = scores[arm]
+        award.keys[arm] = _key(score) if view.available[arm] & (score != -math.inf) else _ABSENT
+    count = _choose(award, view.winners)
+    for place in range(count):
+        award.payments[place] = payment
+    return count
+
+
+@kernel
+def top_k(view: View, index: Floats, award: Award) -> int:
+    """Top K with critical payments: rank by index / bid, and pay each winner the most it could have bid.
+
+    An index below 0 counts as 0, so that a higher bid never helps an arm.
+    """
+    if len(index) != len(view.bids):
+        raise IndexError("top_k needs one index per arm")
+    for arm in range(len(index)):
+        key = _key((0.0 if index[arm] < 0 else index[arm]) / view.bids[arm])
+        award.keys[arm] = key if view.available[arm] else _ABSENT
+    count = _choose(award, view.winners)
+    first_loser = first_losing_score(award)
+    unopposed = first_loser <= 0 or first_loser == math.inf
+    for place in range(count):
+        critical_bid = index[award.winners[place]] / first_loser
+        award.payments[place] = view.max_cost if unopposed | (critical_bid > view.max_cost) else critical_bid
+    return count
+
+
+@kernel
+def pay_bids(view: View, award: Award, count: int) -> int:
+    """Pay each of the named winners its own bid."""
+    for place in range(count):
+        award.payments[place] = view.bids[award.winners[place]]
+    return count
+
+
+@kernel
+def pull_all(view: View, award: Award, payment: float) -> int:
+    """Name every available arm, at one payment."""
+    count = 0
+    for arm in range(len(view.bids)):
+        if view.available[arm]:
+            award.winners[count], award.payments[count] = arm, payment
+            count += 1
+    return count
+
+
+@kernel
+def pull_at_random(view: View, award: Award, payment: float) -> int:
+    """Name K distinct available arms at random, at one payment. It uses K uniform numbers of `view.luck`."""
+    if len(view.luck) < view.winners:
+        raise IndexError("pull_at_random needs one draw per winner")
+    available = pull_all(view, award, payment)
+    count = min(available, view.winners)
+    for place in range(count):
+        chosen = place + int(view.luck[place] * (available - place))
+        award.winners[place], award.winners[chosen] = award.winners[chosen], award.winners[place]
+    return count

@@ -1,0 +1,149 @@
+"""A scenario's markets, drawn and checked, with the labels that every table carries."""
+
+import hashlib
+import inspect
+import json
+import secrets
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from market_sim import limits
+from market_sim.core.compile import is_built_in
+from market_sim.core.options import SettingError
+from market_sim.core.population import Population
+from market_sim.core.rule import Rule
+from market_sim.errors import InputError
+from market_sim.execution.summary import assumptions, describe
+from market_sim.mechanisms import Mechanism
+from market_sim.scenario import Scenario
+from market_sim.scenario.arm_table import ArmTable, load_arm_table
+from market_sim.scenario.drawing import draw_population
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One mechanism in one market, at one point of the sweep."""
+
+    point: int
+    scenario: Scenario
+    population: Population
+    mechanism: Mechanism
+
+
+class Grid:
+    def __init__(self, scenario: Scenario, more_rules: Sequence[Rule] = ()) -> None:
+        self.scenario, self._more_rules = scenario, more_rules
+        self.markets: list[list[Cell]] = []
+        self._arm_tables: dict[str, ArmTable] = {}
+        self._swept: list[dict[str, Any]] = []
+        try:
+            self._draw()
+        except SettingError as error:
+            raise InputError(f"{scenario.file}: {error}" if scenario.file else str(error)) from None
+        self.cells = [cell for market in self.markets for cell in market]
+        self._points = {key: _column([point[key] for point in self._swept]) for key in self._swept[0]}
+        if "rounds" in self._points:  # the runs table has a `rounds` of its own: those that were played
+            self._points = {"max_rounds": self._points["rounds"], **self._points}
+
+    def _draw(self) -> None:
+        points, rows = [], 0
+        for swept, scenario in self.scenario.points():
+            key = repr([swept[key] for key in swept if key.startswith(("arms", "job_types", "max_cost"))])
+            if key not in self._arm_tables:
+                self._arm_tables[key] = load_arm_table(scenario)
+            points.append((scenario, self._arm_tables[key]))
+            self._swept.append(swept)
+            runs = scenario.markets * scenario.replications * len(scenario.mechanisms)
+            rows += runs * len(self._arm_tables[key].names)
+            if rows > limits.MAX_ARM_ROWS:
+                raise SettingError("", f"runs × arms is past the limit of {limits.MAX_ARM_ROWS:,}. Split the job")
+        for key in self.scenario.sweep:
+            if key.removeprefix("arms.") in points[0][1].columns:
+                raise SettingError(f"sweep.{key}", "would change nothing, as the data give this column")
+        for point, (scenario, arm_table) in enumerate(points):
+            for market in range(scenario.markets):
+                population = draw_population(scenario, market, arm_table)
+                for mechanism in scenario.mechanisms:
+                    population.check(mechanism)
+                self.markets.append([Cell(point, scenario, population, rule) for rule in scenario.mechanisms])
+
+    def labels(self, cells: Sequence[Cell]) -> dict[str, Any]:
+        """The columns that say whose rows these are, with one entry for each cell."""
+        points = np.array([cell.point for cell in cells])
+        return {
+            "mechanism": texts([cell.mechanism.title for cell in cells]),
+            **{key: values.take(points) for key, values in self._points.items()},
+            "market": np.array([cell.population.market for cell in cells]),
+        }
+
+    def table(self, parts: Sequence[tuple[Cell, pd.DataFrame]]) -> pd.DataFrame:
+        """Stack each cell's columns under its labels. Positions in `arm` become names, with their costs."""
+        columns = {}
+        for name, column in pd.concat([own for _, own in parts], ignore_index=True).items():
+            columns[name] = column
+            if name == "arm":
+                arms = [(cell.population, np.asarray(own["arm"], int)) for cell, own in parts]
+                columns["arm"] = texts([own.names[arm] for own, positions in arms for arm in positions])
+                columns["cost"] = np.concatenate([own.costs[positions] for own, positions in arms])
+        return labelled(self.labels([cell for cell, _ in parts]), [len(own) for _, own in parts], columns)
+
+    def about(self, kind: str, options: Mapping[str, Any]) -> dict[str, Any]:
+        """What is saved beside the tables."""
+        first, arm_table = self.cells[0], next(iter(self._arm_tables.values()))
+        resolved = self.scenario.to_dict()
+        return {
+            "scenario": resolved,
+            "options": dict(options),
+            "swept": [key for key in self._points if key != "rounds"],
+            "market": describe(self.scenario, first.population, counts_replications=kind == "run"),
+            "notes": assumptions(first.scenario, arm_table, first.population),
+            "fingerprint": self._fingerprint(json.dumps([kind, resolved, options])),
+        }
+
+    @cached_property
+    def users_rules(self) -> list[Rule]:
+        """One of each kind of mechanism and strategy in use that does not ship with the package."""
+        rules = [*self._more_rules, *(cell.mechanism for cell in self.cells)]
+        rules += [rule for market in self.markets for rule in market[0].population.strategies]
+        return [rule for kind, rule in {type(rule): rule for rule in rules}.items() if not is_built_in(kind)]
+
+    def _fingerprint(self, settings: str) -> str:
+        """Differs whenever the results could: by the settings, the data, or a user's code."""
+        digest = hashlib.sha256(settings.encode())
+        for arm_table in self._arm_tables.values():
+            digest.update(repr((arm_table.names, arm_table.job_types, arm_table.strategies)).encode())
+            for values in [*arm_table.columns.values(), *([arm_table.recorded.values] if arm_table.recorded else [])]:
+                digest.update(values.tobytes())
+        for rule in self.users_rules:
+            digest.update(_source(rule))
+        return digest.hexdigest()[:20]
+
+
+def _source(rule: Rule) -> bytes:
+    try:
+        return Path(inspect.getfile(sys.modules[rule.__module__])).read_bytes()
+    except (KeyError, TypeError, OSError):
+        return secrets.token_bytes()  # typed into a notebook: nothing can say that it is unchanged
+
+
+def texts(words: Sequence[str]) -> Any:
+    """A column of text, in the type that this pandas gives it."""
+    return pd.Index(words, dtype=str).values
+
+
+def labelled(labels: Mapping[str, Any], repeats: Any, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A table whose rows come in groups: group i has repeats[i] rows, and the labels' i-th entries."""
+    rows = np.repeat(np.arange(len(labels["market"])), repeats)
+    return pd.DataFrame({**{name: values.take(rows) for name, values in labels.items()}, **columns}, copy=False)
+
+
+def _column(values: list[Any]) -> Any:
+    numeric = all(isinstance(value, int | float | np.number) for value in values)
+    return np.array(values) if numeric else texts(list(map(str, values)))

@@ -1,0 +1,67 @@
+"""A market in a sentence, and what was assumed to make it."""
+
+from collections import Counter
+
+import numpy as np
+
+from market_sim.core.population import Population
+from market_sim.core.rewards import Normal
+from market_sim.results.sections import counted, number
+from market_sim.scenario.arm_table import ArmTable
+from market_sim.scenario.schema import DEFAULT_RANGE, Scenario
+
+
+def describe(scenario: Scenario, population: Population, counts_replications: bool) -> str:
+    facts = {
+        "arms.count": counted(len(population), "server" if population.blocking else "arm"),
+        "winners": f"{counted(scenario.winners, 'winner')} a round",
+        "budget": scenario.budget and scenario.has_auction and f"budget {number(scenario.budget)}",
+        "rounds": scenario.rounds and counted(scenario.rounds, "round"),
+        "max_cost": scenario.has_auction and f"max_cost {number(scenario.max_cost)}",
+        "markets": counted(scenario.markets, "market"),
+        "replications": counts_replications and counted(scenario.replications, "replication"),
+        "seed": f"seed {scenario.seed}",
+    }
+    swept = f" Swept: {', '.join(scenario.sweep)}." if scenario.sweep else ""
+    return ", ".join(str(fact) for key, fact in facts.items() if fact and key not in scenario.sweep) + "." + swept
+
+
+def assumptions(scenario: Scenario, arm_table: ArmTable, population: Population) -> list[str]:
+    arms, notes = scenario.arms, []
+    ranges = {
+        "mean": arms.mean,
+        "cost": scenario.has_auction and (arms.cost or tuple(end * scenario.max_cost for end in DEFAULT_RANGE)),
+        "delay": arms.delay,
+        "sd": arms.sd,
+    }
+    drawn = [
+        f"{name}s {ends[0]:g} to {ends[1]:g}"
+        for name, ends in ranges.items()
+        if ends and ends[0] != ends[1] and name not in arm_table.columns
+    ]
+    if drawn:
+        notes.append(f"Drawn uniformly, not measured: {', '.join(drawn)}.")
+    if arm_table.recorded:
+        how = "replayed in file order" if arm_table.recorded.replay else "resampled"
+        notes.append(f"Rewards are the arms' own {int(arm_table.recorded.counts.sum()):,} observations, {how}.")
+    elif not isinstance(population.rewards, Normal):
+        notes.append("Rewards are 0 or 1.")
+    elif not population.rewards.random:
+        notes.append('Rewards have no noise. Give arms.sd, or arms.rewards = "bernoulli", to add some.')
+    elif arms.sd is None and "sd" not in arm_table.columns:
+        notes.append("Rewards are normal, with each arm's sd drawn from 0 to min(mean, 1 − mean) / 3.")
+    if population.random_delays:
+        notes.append(f"Delays are random ({arms.delay_distribution}); the platform knows only their means.")
+    if arm_table.job_types:
+        shares = (f"{name} {share:.0%}" for name, share in zip(arm_table.job_types, population.job_shares, strict=True))
+        notes.append(f"Each round draws a job type: {', '.join(shares)}.")
+    if scenario.has_auction and not any(".share" in key for key in scenario.sweep):
+        notes.append(_bidding(population))
+    return [*notes, *arm_table.notes]
+
+
+def _bidding(population: Population) -> str:
+    if not np.any(population.strategy_of):
+        return "Every arm bids truthfully."
+    counts = Counter(population.strategy(arm).name for arm in range(len(population)))
+    return f"Bidding: {', '.join(f'{count} {name}' for name, count in counts.most_common())}."

@@ -1,0 +1,36 @@
+"""Runs a reproduction's experiments, and keeps the finished ones to resume from."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from market_sim.execution import JobOptions
+from market_sim.results import Tables, load
+from market_sim.results.folder import MANIFEST
+from market_sim.scenario import Scenario
+
+Result = TypeVar("Result", bound=Tables)
+Size = TypeVar("Size")
+
+
+class Experiments:
+    def __init__(self, quick: bool, jobs: int | None, work: Path | None, options: JobOptions) -> None:
+        self._quick, self._jobs, self._work, self._options = quick, jobs, work, options
+        self.scenarios: dict[str, dict[str, Any]] = {}
+
+    def size(self, full: Size, quick: Size) -> Size:
+        return quick if self._quick else full
+
+    def analyse(self, name: str, analysis: Callable[..., Result], scenario: Scenario, **own: Any) -> Result:
+        """Call `ms.run`, `ms.audit` or the like, unless an interrupted try already finished it."""
+        self.scenarios[name] = scenario.to_dict()
+        if self._work is None:
+            return analysis(scenario, jobs=self._jobs, **own, **self._options)
+        digest = hashlib.sha256(json.dumps([self.scenarios[name], own]).encode()).hexdigest()
+        folder = self._work / f"{name}-{digest[:10]}"
+        if (folder / MANIFEST).is_file():
+            return cast(Result, load(folder))
+        # The folder is ours alone, and may hold the pieces of a result that was cut off as it was saved.
+        return analysis(scenario, jobs=self._jobs, out=folder, overwrite=True, **own, **self._options)

@@ -1,0 +1,93 @@
+"""Draws a market: the arm table, with what it leaves out drawn."""
+
+import math
+
+import numpy as np
+
+from market_sim.core.options import SettingError
+from market_sim.core.population import Population
+from market_sim.core.rewards import DELAY_DISTRIBUTIONS, Bernoulli, Normal, RandomDelays
+from market_sim.core.steps import Floats
+from market_sim.core.strategy import TRUTHFUL, Strategy
+from market_sim.core.streams import Stream, generator
+from market_sim.core.tapes import Source
+from market_sim.errors import InputError
+from market_sim.scenario.arm_table import ArmTable, load_arm_table
+from market_sim.scenario.schema import DEFAULT_RANGE, Scenario
+
+
+def draw_population(scenario: Scenario, market: int = 0, arm_table: ArmTable | None = None) -> Population:
+    """Draw one of a scenario's markets. A larger market begins with a smaller one's arms."""
+    arm_table = arm_table or load_arm_table(scenario)
+    arms, count, job_types = scenario.arms, len(arm_table.names), arm_table.job_types or [""]
+    if scenario.winners > count:
+        raise SettingError("winners", f"{scenario.winners} is more than the {count} arms. Lower winners")
+    luck = generator(scenario.seed, Stream.POPULATION, market).random((count, 4, len(job_types)))
+    mean_luck, cost_luck, sd_luck, delay_luck = np.ascontiguousarray(luck.transpose(1, 2, 0))
+
+    def column(name: str, ends: tuple[float, float], luck: Floats) -> Floats:
+        if name in arm_table.columns:
+            return np.array(arm_table.columns[name], order="C")
+        return ends[0] + (ends[1] - ends[0]) * luck
+
+    means = column("mean", arms.mean or DEFAULT_RANGE, mean_luck)
+    default_costs = DEFAULT_RANGE[0] * scenario.max_cost, DEFAULT_RANGE[1] * scenario.max_cost
+    costs = column("cost", arms.cost or default_costs, cost_luck)[0]
+    sds = column("sd", arms.sd or (0, 0), sd_luck)
+    if arms.sd is None and not arm_table.columns.keys() & {"mean", "sd"}:
+        sds = sd_luck * np.minimum(means, 1 - means) / 3
+    shortest, longest = arms.delay or (1, 1)
+    whole_steps = np.floor((longest - shortest + 1) * delay_luck)
+    delays = column("delay", (shortest, shortest + 1), whole_steps)
+
+    rewards: Source = Bernoulli(means) if arms.rewards == "bernoulli" else Normal(means, sds)
+    is_fixed = arms.delay_distribution == "fixed" or (delays == 1).all()
+    shares = np.array([scenario.job_types.get(name, 1.0) for name in job_types])
+    population = Population(
+        seed=scenario.seed,
+        market=market,
+        winners=scenario.winners,
+        max_cost=scenario.max_cost,
+        budget=scenario.budget or math.inf,
+        rounds=scenario.rounds,
+        names=arm_table.names,
+        job_types=arm_table.job_types,
+        job_shares=shares / shares.sum(),
+        means=means,
+        delays=delays,
+        costs=costs,
+        rewards=arm_table.recorded or rewards,
+        random_delays=None if is_fixed else RandomDelays(delays, DELAY_DISTRIBUTIONS.index(arms.delay_distribution)),
+        strategies=(TRUTHFUL,),
+        strategy_of=np.zeros(count, np.int64),
+    )
+    if not scenario.strategies and not arm_table.strategies:
+        return population
+    return population.with_strategies({**arm_table.strategies, **_assign(scenario, arm_table, population)})
+
+
+def _assign(scenario: Scenario, arm_table: ArmTable, population: Population) -> dict[int, Strategy]:
+    """Give out the scenario's strategies: to named arms, then by shares, then to all that are left."""
+    chosen: dict[int, Strategy] = {}
+    for number, entry in enumerate(scenario.strategies):
+        for name in entry.arms or ():
+            try:
+                arm = population.position(name)
+            except InputError as error:
+                raise SettingError(f"strategies[{number}].arms", str(error)) from None
+            if arm in chosen:
+                raise SettingError(f"strategies[{number}].arms", f"{name!r} already has a strategy")
+            chosen[arm] = entry.strategy
+    order = generator(scenario.seed, Stream.ASSIGNMENT, population.market).random(len(population)).argsort()
+    free = [arm for arm in order.tolist() if arm not in chosen and arm not in arm_table.strategies]
+    shared = [entry for entry in scenario.strategies if entry.share is not None]
+    if sum(entry.share or 0 for entry in shared) * len(population) > len(free) + 0.5:
+        raise SettingError("strategies", f"the shares need more than the {len(free)} arms with no strategy")
+    rest = [entry for entry in scenario.strategies if entry.share is None and entry.arms is None]
+    if len(rest) > 1:
+        raise SettingError("strategies", "only one entry can go without share or arms")
+    for entry in shared + rest:
+        wanted = len(free) if entry.share is None else round(entry.share * len(population))
+        chosen |= dict.fromkeys(free[:wanted], entry.strategy)
+        free = free[wanted:]
+    return chosen

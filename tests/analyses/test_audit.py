@@ -1,0 +1,248 @@
+"""Each detector meets a mechanism that it must convict, and one that it must not."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import FOUR_ARMS, assert_same_tables, four_arms, market, small, verdicts
+
+import market_sim as ms
+from market_sim.core import books
+from market_sim.mechanisms import separate
+
+separate_clear = separate.Separate.clear
+
+
+class Underpays(ms.Mechanism):
+    """A sound auction, but for half pay in one round that no sample is likely to hit."""
+
+    oracle = True
+
+    def start(self, setting):
+        return setting.means[0]
+
+    @staticmethod
+    @ms.step
+    def clear(view, means, award):
+        count = ms.top_k(view, means, award)
+        if view.round == 337:
+            award.payments[0] = view.bids[award.winners[0]] / 2
+        return count
+
+
+class FavoursDearBids(ms.Mechanism):
+    """Pays the cap to the bids nearest a half, so that a low bid can lose where a higher one wins."""
+
+    @staticmethod
+    @ms.step
+    def clear(view, state, award):
+        return ms.pull_best(view, -np.abs(view.bids - 0.5), award, view.max_cost)
+
+
+class Tips(Underpays):
+    """Pays a little over the critical bid, which these costs happen to be unable to exploit."""
+
+    @staticmethod
+    @ms.step
+    def clear(view, means, award):
+        count = ms.top_k(view, means, award)
+        award.payments[:count] += 0.001
+        return count
+
+
+class Gamble(NamedTuple):
+    separate: separate.State
+    means: np.ndarray
+    owed: np.ndarray
+
+
+class FairInExpectation(separate.Separate):
+    """`separate`, plus bid × (reward − mean) for each pull, settled with the arm's next payment."""
+
+    oracle = True
+
+    def start(self, setting):
+        return Gamble(super().start(setting), setting.means[0], np.zeros(setting.arms))
+
+    @staticmethod
+    @ms.step
+    def clear(view, state, award):
+        count = separate_clear(view, state.separate, award)
+        for place in range(count):
+            award.payments[place] += state.owed[award.winners[place]]
+        return count
+
+    @staticmethod
+    @ms.step
+    def learn(view, state, award, count):
+        for place in range(count):
+            arm = award.winners[place]
+            state.owed[arm] = view.bids[arm] * (award.rewards[place] - state.means[arm])
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return ms.audit(small("aucb", "optimal", "separate", "oracle-auction", "learn-then-commit", "random", budget=2000))
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "failed"),
+    [
+        ("aucb", ["run_truthful"]),
+        ("optimal", ["round_truthful", "run_truthful"]),
+        ("separate", []),
+        ("oracle-auction", []),
+        ("learn-then-commit", []),
+        ("random", []),
+    ],
+)
+def test_the_verdicts(audit, mechanism, failed):
+    assert [name for name, holds in verdicts(audit, mechanism).items() if not holds] == failed
+
+
+def test_a_gain_is_scored_on_other_replications_with_joint_bounds(audit):
+    best = audit.gains.query("mechanism == 'aucb'").nlargest(1, "gain").iloc[0]
+    curve = ms.deviate(audit.scenario.replace(mechanisms="aucb"), best.arm, [best.best_bid])
+    held_out = curve.query("replication >= 2").gain
+    low, high = stats.t.interval(1 - 2 * 0.01 / 8, 7, held_out.mean(), stats.sem(held_out))
+    assert [best.gain, best.gain_low, best.gain_high] == pytest.approx([held_out.mean(), low, high])
+    assert list(curve.columns) == list(audit.deviations.columns)
+
+
+def test_the_search_looks_on_both_sides_and_beats_a_fine_grid():
+    scenario = four_arms()
+    audit = ms.audit(scenario)
+    for arm in audit.gains.itertuples():
+        tried = audit.deviations.query("arm == @arm.arm").bid
+        assert tried.min() < arm.cost < tried.max()
+        assert arm.gain >= 0.95 * ms.deviate(scenario, arm.arm, np.linspace(0.02, 1, 99)).gain.max()
+
+
+def test_the_round_table_holds_losers_and_their_critical_bids():
+    rounds = ms.audit(four_arms("oracle-auction")).rounds.query("round == 1")
+    # The scores are 3, 18/7, 1.4 and 4/9: a winner must beat c's, and a loser b's.
+    critical = [0.6 / 1.4, 0.9 / 1.4, 0.7 * 7 / 18, 0.4 * 7 / 18]
+    assert rounds.groupby("arm").critical_bid.first().tolist() == pytest.approx(critical)
+    assert (rounds.won == (rounds.bid < rounds.critical_bid)).all()
+
+
+def test_one_underpaid_pull_is_caught(engine):
+    audit = ms.audit(four_arms(Underpays, budget=500), engine, arms="d")
+    assert 337 not in audit.rounds["round"].unique()
+    assert [name for name, holds in verdicts(audit).items() if not holds] == ["individually_rational"]
+
+
+def test_underpaying_is_caught_even_if_no_arm_of_the_scenario_is_honest():
+    assert not verdicts(ms.audit(four_arms(Underpays, strategies=["inflating"])))["individually_rational"]
+
+
+def test_a_rule_that_is_not_monotone_is_caught():
+    verdict = ms.audit(four_arms(FavoursDearBids)).verdicts.iloc[0]
+    assert (verdict.holds, verdict.monotone) == (False, False)
+
+
+def test_a_payment_that_is_not_the_critical_bid_is_caught():
+    verdict = ms.audit(four_arms(Tips)).verdicts.iloc[0]
+    assert (verdict.holds, verdict.monotone, verdict.pays_critical_bid, verdict.worst) == (False, True, False, 0)
+
+
+def test_overspending_is_caught(monkeypatch):
+    """The market stops any mechanism in time, so the broken part here is the market's own limit."""
+    board = books.Board
+    monkeypatch.setattr(books, "Board", lambda **fields: board(**fields | {"budget": fields["budget"] * 1.01}))
+    assert not verdicts(ms.audit(four_arms("oracle-auction")))["within_budget"]
+
+
+def test_luck_does_not_convict_a_mechanism_that_is_truthful_in_expectation():
+    acquitted = convicted_in_sample = 0
+    for seed in range(20):
+        audit = ms.audit(small(FairInExpectation, arms={"rewards": "bernoulli"}, seed=seed))
+        acquitted += verdicts(audit)["run_truthful"]
+        convicted_in_sample += audit.deviations.query("not held_out").groupby(["arm", "bid"]).gain.mean().max() > 1e-3
+    assert acquitted >= 19
+    assert convicted_in_sample == 20
+
+
+def test_gains_are_from_bidding_the_cost_whatever_the_scenario_s_strategy():
+    honest = ms.audit(four_arms(), arms="b").gains
+    lying = ms.audit(four_arms(strategies=[{"name": "fixed", "bid": 0.55, "arms": "b"}]), arms="b").gains
+    assert lying.equals(honest)
+
+
+def test_timed_lies_are_reported_apart_and_can_be_replayed():
+    audit = ms.audit(four_arms(), arms="b")
+    for lie in audit.timed.itertuples():
+        first, then = (0.35, lie.bid) if lie.pattern == "honest-then-inflate" else (lie.bid, 0.35)
+        model = ms.MarketModel(four_arms(), collect=False)
+        for bid, until in ((first, lie.switch_round), (then, 10**6)):
+            model.pin(1, bid)
+            model.advance(until)
+        assert model.arms[1].payoff - lie.truthful_payoff == pytest.approx(lie.gain)
+    assert audit.timed.profitable.tolist() == [True, True]
+
+
+def test_a_timed_lie_finds_what_no_constant_bid_can():
+    class Forgets(ms.Mechanism):
+        """Hires everyone, and tips an arm whose bid has ever changed."""
+
+        def start(self, setting):
+            return np.full(setting.arms, math.nan)
+
+        @staticmethod
+        @ms.step
+        def clear(view, first_bids, award):
+            if view.round == 1:
+                first_bids[:] = view.bids
+            count = ms.pull_all(view, award, view.max_cost)
+            award.payments[:] += first_bids != view.bids
+            return count
+
+    audit = ms.audit(four_arms(Forgets, budget=None, rounds=50))
+    assert verdicts(audit)["run_truthful"]
+    assert audit.timed.gain.tolist() == pytest.approx([25] * 8)
+
+
+def test_blocking_makes_even_the_oracle_s_auction_manipulable():
+    audit = ms.audit(small("oracle-auction", arms={"count": 30, "delay": [1, 3]}, winners=8, budget=3000))
+    assert [name for name, holds in verdicts(audit).items() if not holds] == ["run_truthful"]
+
+
+def test_engines_and_jobs_agree():
+    scenario = small(budget=40, arms={"count": 5, "delay": [1, 2]}, winners=2)
+    assert_same_tables(ms.audit(scenario), ms.audit(scenario, "mesa"))
+    assert_same_tables(ms.audit(small(budget=4e4), jobs=1), ms.audit(small(budget=4e4), jobs=2))
+
+
+@pytest.mark.parametrize("unit", [0.01, 500])
+def test_the_unit_of_money_changes_no_verdict(unit):
+    table = {**FOUR_ARMS, "cost": [cost * unit for cost in FOUR_ARMS["cost"]]}
+    scenario = market(table, mechanisms=["aucb", "separate"], winners=2, budget=1000 * unit, max_cost=unit)
+    scaled, plain = ms.audit(scenario), ms.audit(four_arms("aucb", "separate"))
+    assert scaled.verdicts.holds.equals(plain.verdicts.holds)
+    assert (scaled.gains.gain / unit).tolist() == pytest.approx(plain.gains.gain.tolist(), rel=0.01)
+
+
+def test_a_lie_that_leaves_nobody_to_hire_does_not_stop_the_audit():
+    audit = ms.audit(four_arms({"name": "flat-price", "price": 0.3}, budget=20))
+    assert audit.deviations.query("arm == 'a' and bid > 0.3").payoff.unique().tolist() == [0]
+
+
+def test_sweeps_and_markets_are_labelled():
+    audit = ms.audit(small(budget=100, markets=2, sweep={"winners": [2, 3]}))
+    assert audit.verdicts.winners.tolist() == [2] * 4 + [3] * 4
+    assert audit.gains.groupby(["winners", "market"]).size().tolist() == [8] * 4
+    assert "aucb, at winners = 3" in str(audit)
+
+
+def test_schedulers_have_nothing_to_audit():
+    assert "Left out" in str(ms.audit(four_arms("aucb", "greedy", rounds=20)))
+    with pytest.raises(ms.InputError, match="schedulers read no bid"):
+        ms.audit(four_arms("greedy", rounds=20))
+
+
+@pytest.mark.parametrize(("arm", "bids", "message"), [("z", [1], "no arm 'z'"), ("a", [0], "finite positive")])
+def test_deviate_refuses(arm, bids, message):
+    with pytest.raises(ms.InputError, match=message):
+        ms.deviate(four_arms(), arm, bids)

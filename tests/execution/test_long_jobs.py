@@ -1,0 +1,140 @@
+"""Interruption, resumption, and never losing a user's work."""
+
+import errno
+import logging
+import signal
+import subprocess
+import time
+from threading import Event
+
+import numpy as np
+import pyarrow.parquet
+import pytest
+from support import COMMAND, assert_same_tables, four_arms, in_new_process, small
+
+import market_sim as ms
+from market_sim.analyses import run as experiment
+from market_sim.results import folder
+
+LONG = {"markets": 12, "budget": 3e6}
+
+
+def start(words):
+    def hear_interrupts():  # which a process started in the background does not
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    return subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_the_same_command_resumes(tmp_path, stop):
+    words = ["run", "--set", "markets=30", "--set", "budget=3e6", "--out", str(tmp_path)]
+    process = start(words)
+    wait_for(lambda: any(tmp_path.glob(".unfinished/*.npz")))
+    process.send_signal(stop)
+    said = process.communicate(timeout=60)[1]
+    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert "Traceback" not in said
+    with pytest.raises(ms.InputError, match="has not finished"):
+        ms.load(tmp_path)
+    assert "Resuming" in in_new_process(*words).stderr
+    assert_same_tables(ms.load(tmp_path), ms.run({"markets": 30, "budget": 3e6}))
+    assert not (tmp_path / ".unfinished").exists()
+
+
+@pytest.mark.parametrize("options", [["--jobs", "1"], ["--jobs", "2"], ["--jobs", "2", "--engine", "mesa"]])
+def test_ctrl_c_is_heard_inside_a_run_of_hours(options):
+    words = ["run", "--set", "budget=2e10", "--set", "replications=50", *options]
+    process = start(words)
+    try:
+        assert "This job will take roughly" in process.stderr.readline()
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == 130
+    finally:
+        process.kill()
+
+
+@pytest.mark.parametrize("where", ["a task's result", "the tables"])
+def test_a_full_disk_loses_no_finished_run(tmp_path, monkeypatch, where):
+    savez, saves = np.savez, []
+
+    def fail(*arguments, **arrays):
+        if where == "a task's result" and len(saves) < 5:
+            return saves.append(savez(*arguments, **arrays))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(*((np, "savez") if where == "a task's result" else (folder, "write_table")), fail)
+        with pytest.raises(OSError, match="No space"):
+            ms.run(LONG, out=tmp_path)
+    play, played = experiment._play, []
+    monkeypatch.setattr(experiment, "_play", lambda *order: played.append(1) or play(*order))
+    resumed = ms.run(LONG, out=tmp_path)
+    assert len(played) == (7 if saves else 0)
+    assert_same_tables(resumed, ms.run(LONG))
+
+
+@pytest.mark.parametrize("analysis", [ms.audit, lambda *scenario, **options: ms.run(*scenario, ledger=True, **options)])
+def test_a_cancelled_job_resumes(tmp_path, caplog, analysis):
+    scenario, cancel = small(budget=3e4, markets=2, replications=30), Event()
+    with pytest.raises(ms.Cancelled):
+        analysis(scenario, jobs=1, out=tmp_path, cancel=cancel, progress=lambda stage, share: cancel.set())
+    with pytest.raises(ms.InputError, match="another job's unfinished work"):
+        ms.run(four_arms(), out=tmp_path)
+    with caplog.at_level(logging.INFO, "market_sim"):
+        assert_same_tables(analysis(scenario, out=tmp_path), analysis(scenario))
+    assert "Resuming: 1 of" in caplog.text
+
+
+def test_other_work_is_never_overwritten_unasked(tmp_path):
+    (tmp_path / "runs.parquet").write_text("mine")
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(ms.InputError, match="holds other files"):
+        ms.run(four_arms(), out=tmp_path)
+    assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["mine", "mine"]
+    ms.run(four_arms(), ledger=True, out=tmp_path, overwrite=True)
+    with pytest.raises(ms.InputError, match="another scenario"):
+        ms.run(four_arms(seed=1), out=tmp_path)
+    with pytest.raises(ms.InputError, match="too small"):
+        ms.run(four_arms(budget=1), out=tmp_path, overwrite=True)
+    assert len(ms.load(tmp_path).ledger) == 3264
+    ms.audit(four_arms(), out=tmp_path, overwrite=True)
+    assert not (tmp_path / "ledger.parquet").exists()
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_file_added_beside_results_is_not_replaced_by_a_rerun(tmp_path):
+    ms.run(four_arms(), out=tmp_path)
+    (tmp_path / "runs.csv").write_text("mine")
+    with pytest.raises(ms.InputError, match=r"runs\.csv"):
+        ms.run(four_arms(), out=tmp_path, format="csv")
+    assert (tmp_path / "runs.csv").read_text() == "mine"
+    assert ms.load(tmp_path).runs.rounds[0] == 1631
+
+
+def test_changed_data_is_another_scenario(tmp_path):
+    scenario = {"arms": {"table": tmp_path / "arms.csv"}, "mechanisms": "greedy", "rounds": 3}
+    (tmp_path / "arms.csv").write_text("mean\n0.5\n")
+    for _ in range(2):
+        ms.run(scenario, out=tmp_path / "out")
+    (tmp_path / "arms.csv").write_text("mean\n0.6\n")
+    with pytest.raises(ms.InputError, match="another scenario"):
+        ms.run(scenario, out=tmp_path / "out")
+
+
+def test_a_ledger_streams_in_pieces(tmp_path):
+    results = ms.run({"budget": 4e5}, ledger=True, out=tmp_path)
+    saved = pyarrow.parquet.ParquetFile(tmp_path / "ledger.parquet").metadata
+    assert saved.num_rows == results.runs.pulls[0]
+    assert saved.num_row_groups > 2
+    assert results.ledger["round"].is_monotonic_increasing
+    assert results.ledger.payment.sum() == pytest.approx(results.runs.paid[0])

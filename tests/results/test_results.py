@@ -1,0 +1,111 @@
+"""The tables' statistics, and saving and loading them."""
+
+import csv
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import FOUR_ARMS, assert_same_tables, four_arms, market, small
+
+import market_sim as ms
+from market_sim.results.folder import FORMAT_VERSION
+
+AWKWARD = ["=1+1", "<b>x</b>", "$x^$", "[red]", "007", "NA", "'quoted", "-1", "_hidden", "Zoë,\n\x1b[2J"]
+ANALYSES = {
+    "run": lambda scenario, **options: ms.run(scenario, ledger=True, **options),
+    "audit": ms.audit,
+    "equilibrium": lambda scenario, **options: ms.equilibrium(scenario, max_passes=2, **options),
+    "compare": lambda scenario, **options: ms.compare(scenario, max_passes=1, **options),
+    "tournament": lambda scenario, **options: ms.tournament(scenario, steps=3, **options),
+    "collude": ms.collude,
+    "schedule": ms.schedule,
+}
+
+
+def awkward_market():
+    table = {"arm": AWKWARD, "mean": np.linspace(0.3, 0.9, 10), "cost": np.linspace(0.2, 0.5, 10), "delay": [2] * 10}
+    rules = [{"name": "aucb", "label": "=$x^$<i>"}, {"name": "separate", "label": "../[bold]"}]
+    return market(table, mechanisms=rules, winners=3, budget=60, sweep={"seed": [1, 2]})
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+@pytest.mark.parametrize("kind", ANALYSES)
+def test_every_result_comes_back_whole_and_its_text_stays_text(tmp_path, kind, format):
+    report = {"report": ms.write_report} if format == "csv" else {}
+    ANALYSES[kind](awkward_market(), out=tmp_path, format=format, **report)
+    result, loaded = ANALYSES[kind](awkward_market()), ms.load(tmp_path)
+    assert_same_tables(result, loaded)
+    assert (type(loaded), str(loaded), loaded.about["version"]) == (type(result), str(result), ms.__version__)
+    assert "\x1b" not in str(result)
+    for page in [result._repr_html_(), *(path.read_text() for path in tmp_path.glob("report.html"))]:
+        assert "<b>" not in page
+        assert "<i>" not in page
+    for path in tmp_path.glob("*.csv"):
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
+    assert (format == "csv") == any(tmp_path.glob("figures/*.png"))
+
+
+def test_names_are_printed_as_they_are():
+    assert all(name in str(ms.collude(awkward_market(), AWKWARD[:6])) for name in [*AWKWARD[:6], "../[bold]"])
+
+
+def test_a_loaded_scenario_runs_again(tmp_path):
+    results = ms.run(four_arms(replications=2))
+    results.save(tmp_path)
+    assert_same_tables(ms.run(ms.load(tmp_path).scenario), results)
+    assert_same_tables(pickle.loads(pickle.dumps(results)), results)
+    assert results.ledger is None
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+def test_a_sample_of_each_format_version_opens(version, format):
+    results = ms.load(Path(__file__).parents[1] / "saved" / f"format-{version}" / format)
+    assert results.runs.rounds.tolist() == [3]
+    assert results.arms.arm.tolist() == ["=a", "007", "NA", "Zoë"]
+    assert results.history.pulls.tolist() == [4, 6, 8]
+    assert results.ledger.reward.sum() == pytest.approx(2.6 + 2 * 1.5)
+    assert results.scenario.arms.table["cost"].tolist() == FOUR_ARMS["cost"]
+    assert "aucb" in str(results)
+
+
+def test_load_says_what_is_wrong(tmp_path):
+    with pytest.raises(ms.InputError, match="no saved results"):
+        ms.load(tmp_path)
+    ms.run(four_arms(), out=tmp_path)
+    shutil.copy(tmp_path / "market-sim.json", tmp_path / "arms.parquet")
+    with pytest.raises(ms.InputError, match=r"arms.parquet: the saved table is missing or damaged"):
+        ms.load(tmp_path)
+    (tmp_path / "market-sim.json").write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
+    with pytest.raises(ms.InputError, match="newer"):
+        ms.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("keys", "unit"), [({"replications": 5}, "replication"), ({"markets": 4, "replications": 3}, "market")]
+)
+def test_differences_are_paired_over_independent_units(keys, unit):
+    results = ms.run(small("aucb", "separate", **keys))
+    rewards = results.runs.groupby([unit, "mechanism"]).reward.mean().unstack()
+    interval = stats.ttest_rel(rewards["separate"], rewards["aucb"]).confidence_interval()
+    assert results.comparison.loc[1, ["difference_low", "difference_high"]].tolist() == pytest.approx(list(interval))
+
+
+def test_checkpoints_are_few_and_shared():
+    history = ms.run(small("aucb", "separate", markets=3, budget=1e5)).history
+    longest = history[history.run == history.loc[history["round"].idxmax(), "run"]]["round"].tolist()
+    assert len(longest) < 50
+    for _, own in history.groupby("run"):
+        assert own["round"].tolist()[:-1] == longest[: len(own) - 1]
+
+
+def test_curves_by_budget_follow_the_ledger():
+    results = ms.run(small(budget=1e4), ledger=True)
+    curve = results.by_budget(10)
+    exact = np.interp(curve.paid[1:], results.ledger.payment.cumsum(), results.ledger.reward.cumsum())
+    assert curve.reward[1:].tolist() == pytest.approx(exact.tolist(), rel=0.005)
