@@ -19,7 +19,7 @@ from market_sim.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-Engine = Literal["compiled", "mesa"]
+Engine = Literal["auto", "compiled", "mesa"]
 Format = Literal["parquet", "csv"]
 Paper = Literal["aucb", "blocking"]
 
@@ -37,7 +37,7 @@ TableFormat = Annotated[Format, Option(help="Of the saved tables.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Allow --out to be a folder that holds other work.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="The cores to use; by default, all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")]
-EngineName = Annotated[Engine, Option(help="Both give the same results; mesa also runs ordinary Python.")]
+EngineName = Annotated[Engine, Option(help="All give the same results. auto compiles each run that it can.")]
 Effort = Annotated[int, Option(metavar="N", help="Multiplies the replications, to narrow the bounds.")]
 Passes = Annotated[int, Option(metavar="N", help="Stop after so many passes over the arms.")]
 
@@ -146,7 +146,7 @@ def run(
     scenario: "ms.Scenario",
     job: dict[str, Any],
     ledger: Annotated[bool, Option("--ledger", help="With --out, save every pull too.")] = False,
-    engine: EngineName = "compiled",
+    engine: EngineName = "auto",
 ) -> object:
     """Run a scenario, and compare its mechanisms."""
     if ledger and job["out"] is None:
@@ -160,7 +160,7 @@ def audit(
     job: dict[str, Any],
     arms: Annotated[list[str] | None, Option("--arm", metavar="NAME", help="Audit only this arm. Repeatable.")] = None,
     effort: Effort = 1,
-    engine: EngineName = "compiled",
+    engine: EngineName = "auto",
 ) -> object:
     """Say who gains by lying, and how much."""
     return ms.audit(scenario, engine, effort=effort, arms=arms or None, **job)
@@ -172,7 +172,7 @@ def equilibrium(
     job: dict[str, Any],
     max_passes: Passes = 12,
     effort: Effort = 1,
-    engine: EngineName = "compiled",
+    engine: EngineName = "auto",
 ) -> object:
     """Say what is left once all the arms best-respond."""
     return ms.equilibrium(scenario, engine=engine, effort=effort, max_passes=max_passes, **job)
@@ -184,7 +184,7 @@ def compare(
     job: dict[str, Any],
     max_passes: Passes = 12,
     effort: Effort = 1,
-    engine: EngineName = "compiled",
+    engine: EngineName = "auto",
 ) -> object:
     """Say which mechanism to adopt, in one table."""
     return ms.compare(scenario, engine, effort=effort, max_passes=max_passes, **job)
@@ -200,7 +200,7 @@ def tournament(
     ] = None,
     steps: Annotated[int, Option(metavar="N", help="Mix the strategies in shares of 1 / N.")] = 6,
     effort: Effort = 1,
-    engine: EngineName = "compiled",
+    engine: EngineName = "auto",
 ) -> object:
     """Play mixes of strategies, and say where imitation leads."""
     chosen: dict[str, Any] = {"strategies": list(map(_parse_value, strategies))} if strategies else {}
@@ -214,7 +214,7 @@ def collude(
     ring: Annotated[list[str] | None, Option("--arm", metavar="NAME", help="A member. Repeatable.")] = None,
     size: Annotated[int | None, Option(metavar="N", help="Search for a ring of this size; 3 by default.")] = None,
     effort: Effort = 1,
-    engine: EngineName = "compiled",
+    engine: EngineName = "auto",
 ) -> object:
     """Find what a ring of arms gains by bidding together."""
     return ms.collude(scenario, ring or None, size, engine, effort=effort, **job)

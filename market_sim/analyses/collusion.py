@@ -31,7 +31,7 @@ def collude(
     scenario: ScenarioLike = None,
     ring: Iterable[str] | None = None,
     size: int | None = None,
-    engine: Engine = "compiled",
+    engine: Engine = "auto",
     jobs: int | None = None,
     *,
     effort: int = 1,

@@ -30,7 +30,7 @@ def equilibrium(
     scenario: ScenarioLike = None,
     jobs: int | None = None,
     *,
-    engine: Engine = "compiled",
+    engine: Engine = "auto",
     effort: int = 1,
     max_passes: int = MAX_PASSES,
     **options: Unpack[JobOptions],

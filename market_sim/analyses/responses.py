@@ -75,5 +75,5 @@ def responder(
 
 def spare_cores(job: Job, cells: Sequence[Cell]) -> int:
     """The cores that each cell's task may use for itself."""
-    worthwhile = job.engine == "compiled" and job.executor is None and job.seconds(cells[0]) > 1e-3
+    worthwhile = not job.in_python and job.executor is None and job.seconds(cells[0]) > 1e-3
     return min(max(job.jobs // len(cells), 1), _MOST_CORES) if worthwhile else 1

@@ -37,7 +37,7 @@ class _Order(NamedTuple):
 
 def run(
     scenario: ScenarioLike = None,
-    engine: Engine = "compiled",
+    engine: Engine = "auto",
     ledger: bool = False,
     jobs: int | None = None,
     **options: Unpack[JobOptions],

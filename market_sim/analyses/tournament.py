@@ -35,7 +35,7 @@ _MIXES_IN_A_TASK = 7
 def tournament(
     scenario: ScenarioLike = None,
     strategies: Iterable[Any] = STRATEGIES,
-    engine: Engine = "compiled",
+    engine: Engine = "auto",
     jobs: int | None = None,
     *,
     steps: int = 6,

@@ -59,8 +59,8 @@ class Job:
     ) -> None:
         for key in options.keys() - JobOptions.__annotations__.keys():
             raise TypeError(f"Unknown keyword {key!r}. {suggest(key, [*JobOptions.__annotations__, *settings])}")
-        if engine not in ("compiled", "mesa"):
-            raise InputError(f"engine should be 'compiled' or 'mesa', not {engine!r}.")
+        if engine not in ("auto", "compiled", "mesa"):
+            raise InputError(f"engine should be 'auto', 'compiled' or 'mesa', not {engine!r}.")
         if options.get("format", "csv") not in ("parquet", "csv"):
             raise InputError(f"format should be 'parquet' or 'csv', not {options['format']!r}.")
         self.engine, self._options = engine, options
@@ -68,6 +68,7 @@ class Job:
         self.grid = Grid(as_scenario(scenario), more_rules)
         if engine == "compiled":
             require_compilable(self.grid.users_rules)
+        self.in_python = engine == "mesa" or not all(rule.compiles() for rule in self.grid.users_rules)
         self.about = self.grid.about(kind.kind, settings)
         self.folder: Folder | None = None
         self.executor = options.get("executor")
@@ -105,7 +106,7 @@ class Job:
         if self.executor is None and left:
             _warn_if_long(seconds / min(self.jobs, len(left)))
         modules = {rule.__module__ for rule in self.grid.users_rules}
-        results = finish(left, self.jobs, self.executor, self.engine == "mesa", modules)
+        results = finish(left, self.jobs, self.executor, self.in_python, modules)
         with self._progress(stage, seconds) as advance, closing(results):  # type: ignore[type-var]
             for number, arrays in results:
                 done[number] = arrays

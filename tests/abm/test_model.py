@@ -116,7 +116,7 @@ def test_a_subclass_takes_options_and_can_be_audited():
     assert not verdicts(audit, "aucb")["run_truthful"]
     assert all(verdicts(audit, "separate").values())
     with pytest.raises(ms.InputError, match=r"'stubborn' is ordinary Python.*--engine mesa"):
-        ms.run(scenario)
+        ms.run(scenario, "compiled")
 
 
 def test_a_bid_that_is_no_number_is_named():

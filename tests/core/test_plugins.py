@@ -90,7 +90,7 @@ def test_ordinary_python_runs_and_is_audited_on_mesa():
     ledger = ms.run(four_arms(rounds=3, strategies=[{"name": Counts, "arms": "d"}]), "mesa", ledger=True).ledger
     assert ledger.query("arm == 'd'").bid.tolist() == pytest.approx([0.01, 0.02, 0.03])
     with pytest.raises(ms.InputError, match=r"'plain-oracle' is ordinary Python.*--engine mesa"):
-        ms.run(four_arms(PlainOracle))
+        ms.run(four_arms(PlainOracle), "compiled")
 
 
 class Misbehaves(ms.Mechanism):

@@ -26,7 +26,7 @@ _PAYMENT_COLUMNS = ("arm", "pulls", "payment", "lowest_payment", "highest_paymen
 
 def audit(
     scenario: ScenarioLike = None,
-    engine: Engine = "compiled",
+    engine: Engine = "auto",
     jobs: int | None = None,
     *,
     effort: int = 1,
@@ -47,7 +47,7 @@ def deviate(
     scenario: ScenarioLike,
     arm: str,
     bids: Iterable[float],
-    engine: Engine = "compiled",
+    engine: Engine = "auto",
     jobs: int | None = None,
     *,
     effort: int = 1,

@@ -13,7 +13,7 @@ from market_sim.scenario import ScenarioLike
 
 def compare(
     scenario: ScenarioLike = None,
-    engine: Engine = "compiled",
+    engine: Engine = "auto",
     jobs: int | None = None,
     *,
     effort: int = 1,
