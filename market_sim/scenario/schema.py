@@ -4,6 +4,7 @@ import itertools
 import math
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -161,7 +162,8 @@ class Scenario(Options):
     job_types: dict[str, Annotated[Number, Field(gt=0)]] = Field({}, max_length=limits.MAX_JOB_TYPES)
     sweep: dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]] = Field({})
 
-    _file: Path | None = PrivateAttr(None)
+    _file: Path | None = PrivateAttr(None)  # as the user wrote it, for messages
+    _whole_path: Path | None = PrivateAttr(None)  # the same, whatever the working folder becomes
 
     @model_validator(mode="before")
     @classmethod
@@ -209,7 +211,7 @@ class Scenario(Options):
             scenario = cls(**_changed(settings, changes or {}))
         except (tomllib.TOMLDecodeError, SettingError) as error:
             raise InputError(f"{path}: {error}") from None
-        scenario._file = path
+        scenario._file, scenario._whole_path = path, path.absolute()
         return scenario
 
     @property
@@ -218,13 +220,28 @@ class Scenario(Options):
         return self._file
 
     @property
+    def input_files(self) -> list[Path]:
+        """Every file that it reads, as absolute paths: its own, its tables and its observations, swept ones too.
+
+        >>> [path.name for path in Scenario(arms={"table": "a.csv"}, sweep={"arms.table": ["b.csv"]}).input_files]
+        ['a.csv', 'b.csv']
+        """
+        unswept = self.replace(sweep={})
+        found = [self._whole_path, *_paths(_given(unswept))]
+        for key, values in self.sweep.items():
+            for value in values:
+                with suppress(SettingError):  # it may hold only beside another swept value; `points` judges that
+                    found += _paths(_given(unswept.replace({key: value})))
+        return list(dict.fromkeys(filter(None, found)))
+
+    @property
     def has_auction(self) -> bool:
         return not all(mechanism.scheduler for mechanism in self.mechanisms)
 
     def replace(self, changes: Mapping[str, Any] | None = None, /, **keys: Any) -> Self:
         """A copy with other values. Keys may be paths, as in {"arms.count": 10, "inflating.share": 0.5}."""
         scenario = type(self)(**_changed(_given(self), {**(changes or {}), **keys}))
-        scenario._file = self._file
+        scenario._file, scenario._whole_path = self._file, self._whole_path
         return scenario
 
     def points(self) -> Iterator[tuple[dict[str, Any], Self]]:
@@ -262,6 +279,7 @@ def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
             if isinstance(table, dict) and key in table:
                 table[key] = anchor(table[key])
     if isinstance(sweep, dict):
+        sweep = settings["sweep"] = flatten(sweep)
         for key in sweep.keys() & {"arms.table", "arms.observations.file"}:
             sweep[key] = [anchor(path) for path in _as_list(sweep[key])]
 
@@ -286,6 +304,12 @@ def _given(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _given(item) for key, item in value.items()}
     return [_given(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _paths(value: Any) -> list[Path]:
+    if isinstance(value, dict | list):
+        return [path for item in (value.values() if isinstance(value, dict) else value) for path in _paths(item)]
+    return [value] if isinstance(value, Path) else []
 
 
 def _plain(value: Any) -> Any:

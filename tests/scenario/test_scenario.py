@@ -134,3 +134,13 @@ def test_a_scenario_names_code_but_never_runs_it(tmp_path):
         with pytest.raises(ms.InputError):
             ms.run(tmp_path / "market.toml")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_scenario_lists_the_files_that_it_reads(tmp_path, monkeypatch):
+    text = '[arms]\ntable = "a.csv"\nobservations = { file = "b.csv" }\n[sweep]\narms.table = ["a.csv", "c.csv"]'
+    (tmp_path / "market.toml").write_text(text)
+    monkeypatch.chdir(tmp_path)
+    scenario = ms.Scenario.from_file("market.toml").replace(seed=1)
+    monkeypatch.chdir(tmp_path.parent)
+    assert scenario.input_files == [tmp_path / name for name in ("market.toml", "a.csv", "b.csv", "c.csv")]
+    assert market(FOUR_ARMS).input_files == []
