@@ -232,7 +232,7 @@ class Scenario(Options):
             for value in values:
                 with suppress(SettingError):  # it may hold only beside another swept value; `points` judges that
                     found += _paths(_given(unswept.replace({key: value})))
-        return list(dict.fromkeys(filter(None, found)))
+        return sorted(set(filter(None, found)))
 
     @property
     def has_auction(self) -> bool:

@@ -141,6 +141,7 @@ def test_a_scenario_lists_the_files_that_it_reads(tmp_path, monkeypatch):
     (tmp_path / "market.toml").write_text(text)
     monkeypatch.chdir(tmp_path)
     scenario = ms.Scenario.from_file("market.toml").replace(seed=1)
-    monkeypatch.chdir(tmp_path.parent)
-    assert scenario.input_files == [tmp_path / name for name in ("market.toml", "a.csv", "b.csv", "c.csv")]
+    assert scenario.input_files == [tmp_path / name for name in ("a.csv", "b.csv", "c.csv", "market.toml")]
     assert market(FOUR_ARMS).input_files == []
+    monkeypatch.chdir(tmp_path.parent)
+    assert tmp_path / "market.toml" in scenario.input_files
