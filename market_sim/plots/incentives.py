@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from market_sim.plots.palette import colours
-from market_sim.plots.style import GUIDE, axes, finish, plain, require_one, summarise
+from market_sim.plots.style import GUIDE, axes, finish, plain, require_one, require_one_point, summarise
 
 _ARMS_SHOWN = 4
 
@@ -52,6 +52,7 @@ def round_payoff_against_bid(
 
 
 def _against_cost(table: pd.DataFrame, y: str, ax: Axes, spread: tuple[str, str] | None = None) -> None:
+    require_one_point(table, "mechanism")
     palette = colours(table["mechanism"])
     for (mechanism, own), shape in zip(table.groupby("mechanism", sort=False), cycle("os^Dv"), strict=False):
         # Hollow and of different shapes, as mechanisms often agree exactly.
@@ -87,6 +88,7 @@ def equilibrium_bids(bids: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def equilibrium_path(path: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The platform's reward after each change of bid, with a line for each market."""
+    require_one_point(path, "mechanism")
     ax, palette = axes(ax), colours(path["mechanism"])
     for (mechanism, market), own in path.groupby(["mechanism", "market"], sort=False):
         label = plain(mechanism) if market == path["market"].iloc[0] else None
@@ -144,6 +146,7 @@ def imitation(dynamics: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def ring_gains(rings: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each kind of ring's joint gain: with its bounds in one market, and with a 95% interval over several."""
+    require_one_point(rings, "mechanism")
     ax, palette = axes(ax), colours(rings["mechanism"])
     means = summarise(rings, ["mechanism", "ring"], "gain")
     margins = means["high"] - means["gain"] if len(rings) > len(means) else rings["gain_high"] - rings["gain"]

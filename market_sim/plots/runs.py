@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from market_sim.plots.palette import SERVER_STATES, colours
-from market_sim.plots.style import axes, finish, plain, require_one, summarise
+from market_sim.plots.style import axes, finish, plain, require_one, require_one_point, summarise
 
 IDLE, BLOCKED, PULLED = range(3)  # in the order of SERVER_STATES
 _MOST_NAMES = 40
@@ -19,7 +19,7 @@ _MOST_MARKERS = 15
 
 def by_mechanism(runs: pd.DataFrame, x: str = "reward", ax: Axes | None = None) -> Axes:
     """A bar for each mechanism's mean of a column, with its 95% interval."""
-    ax, means = axes(ax), summarise(runs, ["mechanism"], x)
+    means, ax = summarise(runs, ["mechanism"], x), axes(ax)
     margins = None if means["low"].isna().all() else means["high"] - means[x]
     names = means["mechanism"]
     ax.barh(names.map(plain), means[x], 0.65, xerr=margins, color=list(colours(names).values()), ecolor="#444444")
@@ -32,6 +32,7 @@ def curves(table: pd.DataFrame, x: str = "round", y: str = "regret", ax: Axes | 
 
     Give it `history` for curves by round, `by_budget()` with x="share_spent", or `runs` with a swept key.
     """
+    require_one_point(table, "mechanism", x)
     ax, palette = axes(ax), colours(table["mechanism"])
     if x == "round":  # only while all of a mechanism's runs last, or the mean would jump as they end
         runs = table.groupby(["mechanism", x])[y].transform("size")

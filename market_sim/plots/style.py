@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -9,6 +10,7 @@ from matplotlib.ticker import FuncFormatter
 
 from market_sim.errors import InputError
 from market_sim.results.intervals import mean_with_bounds
+from market_sim.scenario import Scenario
 
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 1, "linestyle": ":", "zorder": 1}
 
@@ -41,6 +43,7 @@ def finish(ax: Axes, x: str, y: str, legend: str | None = "", counts: str = "") 
 
 def summarise(table: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
     """Each group's mean with a 95% interval: over markets if there are several, and else over replications."""
+    require_one_point(table, *by)
     unit = "market" if "market" in table and table["market"].nunique() > 1 else "replication"
     units = table.groupby([*by, unit] if unit in table else by, sort=False, observed=True)[column].mean()
     groups = units.reset_index().groupby(by, sort=False, observed=True)[column]
@@ -49,7 +52,23 @@ def summarise(table: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
 
 
 def require_one(table: pd.DataFrame, *columns: str) -> None:
-    """Refuse to mix rows that one figure can't tell apart."""
+    """Refuse to mix rows that one figure can't tell apart: those of several swept points, or of these columns."""
+    require_one_point(table)
     for column in columns:
         if column in table and table[column].nunique() > 1:
             raise InputError(f"This figure shows one {column}, and the table has several. Select one first.")
+
+
+def require_one_point(table: pd.DataFrame, *marks: str) -> None:
+    """Refuse to pool points of a sweep. Rows that differ in a column of `marks` are drawn apart, so they may."""
+    # A swept column has its key's name. The `rounds` of a table were played; the swept ones are `max_rounds`.
+    keys = Scenario.model_fields.keys() - {"rounds"} | {"max_rounds"}
+    dotted = [name for name in table if "." in str(name) and not name.startswith("share_")]
+    labels = table.columns[: list(table).index("market")] if "market" in table else table.columns
+    groups = table.groupby(list(marks) or np.zeros(len(table)), observed=True)
+    for key in [*table.columns.intersection(list(keys)), *labels.intersection(dotted)]:
+        if groups[key].nunique(dropna=False).max() > 1:
+            raise InputError(
+                f"This figure would pool several values of the swept {key}. Select one first, "
+                f"or draw the sweep with curves(runs, {key!r}, 'reward')."
+            )

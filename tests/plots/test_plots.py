@@ -99,3 +99,46 @@ def test_a_mechanism_keeps_its_colour_in_any_company():
     alone, together = ms.plots.colours(["separate"]), ms.plots.colours(["mine", "aucb", "separate", "yours"])
     assert alone["separate"] == together["separate"]
     assert len(set(together.values())) == 4
+
+
+@pytest.fixture(scope="module")
+def swept():
+    """A table for each figure, at two points of a sweep."""
+    scenario = four_arms(budget=60, sweep={"arms.sd": [0.0, 0.05]})
+    runs, audit = ms.run(scenario, ledger=True), ms.audit(scenario)
+    outcome, played = ms.equilibrium(scenario, max_passes=1), ms.tournament(scenario, steps=3)
+    return {
+        "by_mechanism": runs.runs,
+        "curves": runs.history,
+        "schedule_chart": runs.ledger,
+        "gains_by_arm": audit.gains,
+        "payment_against_cost": audit.payments,
+        "payoff_against_bid": audit.deviations,
+        "round_payoff_against_bid": audit.rounds,
+        "equilibrium_bids": outcome.bids,
+        "equilibrium_path": outcome.path,
+        "truthful_against_equilibrium": outcome.summary,
+        "strategy_payoffs": played.payoffs,
+        "imitation": played.dynamics,
+        "ring_gains": ms.collude(scenario, size=2).rings,
+    }
+
+
+@pytest.mark.parametrize("name", sorted(set(ms.plots.__all__) - {"colours"}))
+def test_no_figure_pools_swept_points(swept, name):
+    table = swept[name]
+    with pytest.raises(ms.InputError, match=r"swept arms\.sd"):
+        draw(getattr(ms.plots, name), table)
+    assert draw(getattr(ms.plots, name), table[table["arms.sd"] == 0])[0].has_data()
+
+
+@pytest.mark.parametrize("key", ["budget", "rounds"])
+def test_a_curve_may_have_one_swept_key_as_its_axis(key):
+    runs = ms.run(small(sweep={key: [100, 200], "winners": [2, 3]})).runs
+    with pytest.raises(ms.InputError, match=key):
+        draw(ms.plots.by_mechanism, runs.query("winners == 2")[["mechanism", *runs.filter(like=key), "reward"]])
+    with pytest.raises(ms.InputError, match=key):
+        draw(ms.plots.curves, runs, "winners", "reward")
+    x = key.replace("rounds", "max_rounds")
+    ax, _ = draw(ms.plots.curves, runs.query("winners == 2"), x, "reward")
+    assert line(ax, "aucb").tolist() == runs.query("winners == 2")[[x, "reward"]].values.tolist()
