@@ -22,6 +22,7 @@ from .scheduling import Plan, best_schedule
 from .strategies import AdaptiveStrategy, ConstantStrategy
 
 __version__: str
+_imported_at: float
 __all__ = [
     "AdaptiveStrategy",
     "ArmAgent",

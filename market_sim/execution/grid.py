@@ -1,14 +1,10 @@
 """A scenario's markets, drawn and checked, with the labels that every table carries."""
 
 import hashlib
-import inspect
 import json
-import secrets
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +16,7 @@ from market_sim.core.options import SettingError
 from market_sim.core.population import Population
 from market_sim.core.rule import Rule
 from market_sim.errors import InputError
+from market_sim.execution.code import UsersCode
 from market_sim.execution.summary import assumptions, describe
 from market_sim.mechanisms import Mechanism
 from market_sim.scenario import Scenario
@@ -104,6 +101,7 @@ class Grid:
             "swept": [key for key in self._points if key != "rounds"],
             "market": describe(self.scenario, first.population, counts_replications=kind == "run"),
             "notes": assumptions(first.scenario, arm_table, first.population),
+            "inputs": [*map(str, self.scenario.input_files), *self.users_code.files],
             "fingerprint": self._fingerprint(json.dumps([kind, resolved, options])),
         }
 
@@ -114,6 +112,10 @@ class Grid:
         rules += [rule for market in self.markets for rule in market[0].population.strategies]
         return [rule for kind, rule in {type(rule): rule for rule in rules}.items() if not is_built_in(kind)]
 
+    @cached_property
+    def users_code(self) -> UsersCode:
+        return UsersCode(map(type, self.users_rules))
+
     def _fingerprint(self, settings: str) -> str:
         """Differs whenever the results could: by the settings, the data, or a user's code."""
         digest = hashlib.sha256(settings.encode())
@@ -121,16 +123,8 @@ class Grid:
             digest.update(repr((arm_table.names, arm_table.job_types, arm_table.strategies)).encode())
             for values in [*arm_table.columns.values(), *([arm_table.recorded.values] if arm_table.recorded else [])]:
                 digest.update(values.tobytes())
-        for rule in self.users_rules:
-            digest.update(_source(rule))
+        digest.update(self.users_code.digest.encode())
         return digest.hexdigest()[:20]
-
-
-def _source(rule: Rule) -> bytes:
-    try:
-        return Path(inspect.getfile(sys.modules[rule.__module__])).read_bytes()
-    except (KeyError, TypeError, OSError):
-        return secrets.token_bytes()  # typed into a notebook: nothing can say that it is unchanged
 
 
 def texts(words: Sequence[str]) -> Any:

@@ -1,36 +1,31 @@
 """One call of an analysis: its workers, its progress, and the folder that lets it resume."""
 
-import logging
-import sys
-import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Event
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
 import numpy as np
 from loky import cpu_count
-from rich import progress as bars
-from rich.console import Console
 
-from market_sim import __version__
 from market_sim.core.rule import Rule
 from market_sim.core.run import require_compilable
 from market_sim.core.stopping import stop_signals
 from market_sim.errors import InputError, suggest
+from market_sim.execution.cluster import cluster
 from market_sim.execution.engines import Engine, likely_seconds
 from market_sim.execution.grid import Cell, Grid
-from market_sim.execution.workers import Arrays, Task, finish
+from market_sim.execution.kept import KeptWork
+from market_sim.execution.progress import Progress, Wanted
+from market_sim.execution.workers import Arrays, Task, Workers
 from market_sim.results import Tables
 from market_sim.results.files import Format
 from market_sim.results.folder import Folder
 from market_sim.scenario import ScenarioLike, as_scenario
 
 Result = TypeVar("Result", bound=Tables)
-_LONG_JOB_SECONDS = 600
-_SECONDS_WORTH_A_BAR = 0.5
 
 
 class JobOptions(TypedDict, total=False):
@@ -42,11 +37,21 @@ class JobOptions(TypedDict, total=False):
     format: Format
     overwrite: bool
     report: Callable[[Any, Path], Any] | None  # writes more files into `out`, as `ms.write_report` does
-    progress: bool | Callable[[str, float], None] | None  # by default, a bar if stderr is a terminal
+    progress: Wanted  # by default, a bar if stderr is a terminal, and else a few lines
     cancel: Event | None  # once it is set, the analysis raises `Cancelled`
 
 
 class Job:
+    """Runs an analysis's tasks, and saves its result.
+
+    `kind` is the result's class. `settings` are the analysis's own options, as plain data; with the scenario and the
+    user's code they identify the job. `more_rules` are any that it plays beside the scenario's.
+
+        with Job(Results, scenario, {}, engine, jobs, **options) as job:
+            parts = job.map("runs", tasks)
+            return job.deliver(Results(tables_of(parts), job.about))
+    """
+
     def __init__(
         self,
         kind: type[Tables],
@@ -63,7 +68,7 @@ class Job:
             raise InputError(f"engine should be 'auto', 'compiled' or 'mesa', not {engine!r}.")
         if options.get("format", "csv") not in ("parquet", "csv"):
             raise InputError(f"format should be 'parquet' or 'csv', not {options['format']!r}.")
-        self.engine, self._options = engine, options
+        self.engine, self._kind, self._options = engine, kind, options
         self.jobs = cpu_count() if jobs is None else at_least(1, jobs=jobs)
         self.grid = Grid(as_scenario(scenario), more_rules)
         if engine == "compiled":
@@ -72,91 +77,85 @@ class Job:
         self.about = self.grid.about(kind.kind, settings)
         self.folder: Folder | None = None
         self.executor = options.get("executor")
-        self._stack = ExitStack()
+        self._kept: KeptWork | None = None
+        self._progress = Progress(options.get("progress"))
 
     def __enter__(self) -> Self:
         options = self._options
         with ExitStack() as stack:
-            if out := options.get("out"):
-                self.folder = Folder(out, self.about["fingerprint"], options.get("overwrite", False))
-                stack.callback(self.folder.release)
+            self.folder = claim_folder(stack, self.about["fingerprint"], options, self.about["inputs"])
+            if self.folder is not None:
+                self._kind.require_room(self.folder, with_report=bool(options.get("report")))
+                self._kept = KeptWork(self.folder.work, self.engine)
             if address := options.get("scheduler"):
-                self.executor = stack.enter_context(_cluster(address))
+                self.executor = stack.enter_context(cluster(address))
             if cancel := options.get("cancel"):
                 stack.callback(stop_signals.reset, stop_signals.set((*stop_signals.get(), cancel)))
+            workers = Workers(self.jobs, self.executor, self.in_python, self.grid.users_code.modules)
+            self._workers = stack.enter_context(closing(workers))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *fault: Any) -> None:
-        self._stack.close()
+        self._stack.__exit__(*fault)
 
     def seconds(self, cell: Cell) -> float:
+        """A rough time for one run."""
         return likely_seconds(self.engine, cell.population, cell.mechanism)
 
     def kept_file(self, stage: str, number: int, suffix: str) -> Path:
-        """Where a task's work is kept until the job ends. The engine decides how runs are grouped."""
-        assert self.folder is not None
-        return self.folder.work.absolute() / f"{stage}-{self.engine}-{__version__}-{number}.{suffix}"
+        """Where a task of the next `map` of this stage may keep a file of its own until the job ends."""
+        assert self._kept is not None
+        return self._kept.file(stage, number, suffix)
 
-    def map(self, stage: str, tasks: Sequence[Task]) -> list[Arrays]:
-        """Run the tasks that an earlier try did not finish, and return every result in order."""
-        done = self._resume(stage, len(tasks))
+    def map(
+        self, stage: str, tasks: Sequence[Task], on_result: Callable[[int, Arrays], object] | None = None
+    ) -> list[Arrays]:
+        """Run the tasks that an earlier try did not finish, and return every result in order.
+
+        `stage` names the work for the user. Call it as often as needed, with one name or several. The tasks may
+        depend on what earlier calls returned, but not on the clock or the order in which tasks ended, and `jobs` may
+        change only how fast they run: a resumed job must ask for the same results again.
+
+        `on_result` is handed each task's position and result as it ends, those of an earlier try first.
+
+            while unclear := [arm for arm in arms if not settled(arm, evidence)]:
+                evidence += job.map("sampling", [more_runs(arm, evidence) for arm in unclear])
+        """
+        done = self._kept.read(stage, len(tasks)) if self._kept else {}
+        self._progress.note_resuming(len(done), len(tasks))
+        on_result = on_result or (lambda number, arrays: None)
+        for number, arrays in done.items():
+            on_result(number, arrays)
         left = {number: task for number, task in enumerate(tasks) if number not in done}
-        seconds = sum(task.seconds for task in left.values())
+        seconds, so_far = sum(task.seconds for task in left.values()), 0.0
         if self.executor is None and left:
-            _warn_if_long(seconds / min(self.jobs, len(left)))
-        modules = {rule.__module__ for rule in self.grid.users_rules}
-        results = finish(left, self.jobs, self.executor, self.in_python, modules)
-        with self._progress(stage, seconds) as advance, closing(results):  # type: ignore[type-var]
-            for number, arrays in results:
-                done[number] = arrays
-                if self.folder is not None:
-                    draft = self.kept_file(stage, number, "draft")
-                    with draft.open("wb") as file:
-                        np.savez(file, **arrays)
-                    draft.replace(self.kept_file(stage, number, "npz"))
-                advance(left[number].seconds)
+            self._progress.warn_if_long(seconds / min(self.jobs, len(left)))
+        with self._progress.stage(stage, seconds) as show, closing(self._workers.finish(left)) as results:
+            for number, result in results:
+                done[number] = {name: np.asarray(value) for name, value in result.items()}  # as a kept one comes back
+                if self._kept:
+                    self._kept.write(stage, number, len(tasks), done[number])
+                on_result(number, done[number])
+                so_far += left[number].seconds
+                show(so_far / seconds if so_far < seconds and len(done) < len(tasks) else 1.0)
+        if self._kept:
+            self._kept.finish_batch(stage)
         return [done[number] for number in range(len(tasks))]
-
-    def _resume(self, stage: str, count: int) -> dict[int, Arrays]:
-        done: dict[int, Arrays] = {}
-        for number in range(count if self.folder else 0):
-            try:
-                with np.load(self.kept_file(stage, number, "npz")) as kept:
-                    done[number] = dict(kept)
-            except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-                continue  # not done yet, or cut short by a power failure
-        if done:
-            logging.getLogger("market_sim").info(f"Resuming: {len(done)} of {count} tasks were already done.")
-        return done
-
-    @contextmanager
-    def _progress(self, stage: str, total: float) -> Iterator[Callable[[float], None]]:
-        wanted = self._options.get("progress")
-        if callable(wanted):
-            so_far = [0.0]
-
-            def report(seconds: float) -> None:
-                so_far[0] += seconds
-                wanted(stage, min(so_far[0] / total, 1.0))
-
-            yield report
-        elif wanted or (wanted is None and sys.stderr.isatty() and total > _SECONDS_WORTH_A_BAR):
-            columns = bars.SpinnerColumn(), *bars.Progress.get_default_columns(), bars.TimeElapsedColumn()
-            with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-                line = bar.add_task(stage, total=total)
-                yield lambda seconds: bar.advance(line, seconds)
-        else:
-            yield lambda seconds: None
 
     def deliver(self, result: Result) -> Result:
         """Save the result, if a folder was given."""
         if self.folder is not None:
-            self.folder.clear_stage()
-            if report := self._options.get("report"):
-                report(result, self.folder.stage("report.html").parent)
-            result.publish(self.folder, self._options.get("format", "parquet"))
+            result.publish(self.folder, self._options.get("report"))
         return result
+
+
+def claim_folder(stack: ExitStack, fingerprint: str, options: JobOptions, inputs: Sequence[str] = ()) -> Folder | None:
+    """The folder that the options name, if any, held until the stack closes."""
+    if not (out := options.get("out")):
+        return None
+    format, overwrite = options.get("format", "parquet"), options.get("overwrite", False)
+    return stack.enter_context(Folder(out, fingerprint, format, overwrite, inputs))
 
 
 def at_least(least: int, **named: Any) -> int:
@@ -165,27 +164,3 @@ def at_least(least: int, **named: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise InputError(f"{name} should be a whole number of at least {least}, not {value!r}.")
     return int(value)
-
-
-def _warn_if_long(seconds: float) -> None:
-    if seconds > _LONG_JOB_SECONDS:
-        length = f"{seconds / 3600:,.1f} hours" if seconds > 3600 else f"{seconds / 60:.0f} minutes"
-        logging.getLogger("market_sim").warning(
-            f"This job will take roughly {length}. Ctrl-C stops it; with --out (out=) it resumes where it stopped."
-        )
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('A scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        if not client.nthreads():
-            logging.getLogger("market_sim").warning(f"Waiting for workers to join the scheduler at {address}.")
-        yield client.get_executor(pure=False)

@@ -1,13 +1,17 @@
 """Runs tasks here, on threads, on processes, or on any `concurrent.futures` executor."""
 
+import os
 import pickle
+import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
-from threading import Event
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from threading import Event, Thread
 from typing import Any
 
 import cloudpickle
@@ -29,26 +33,48 @@ class Task:
     runs: int = 1
 
 
-def finish(
-    tasks: dict[int, Task], jobs: int, executor: Executor | None, in_python: bool, users_modules: set[str]
-) -> Iterator[tuple[int, Arrays]]:
-    """Yield each task's number and result as it ends. Closing the iterator stops the rest."""
-    seconds = sum(task.seconds for task in tasks.values())
-    # Threads help only while the compiled loop, which frees the interpreter, has most of the work.
-    in_python |= seconds < _SHORTEST_RUN_FOR_THREADS * sum(task.runs for task in tasks.values())
-    jobs = min(jobs, len(tasks))
-    if executor is not None:
-        yield from _gather(executor, tasks, lambda task: _packed(task, users_modules))
-    elif jobs <= 1 or seconds < (_WORTH_PROCESSES if in_python else _WORTH_THREADS):
-        for number, task in tasks.items():
-            stop_if_asked()
-            yield number, task.call()
-    elif in_python:
-        with _processes(jobs) as pool:
-            yield from _gather(pool, tasks, lambda task: _packed(task, users_modules))
-    else:
-        with threads(jobs) as (pool, stoppable):
-            yield from _gather(pool, tasks, lambda task: stoppable(task.call))
+class Workers:
+    """A job's workers. Processes start once the job has had enough work to pay for them, and stay until `close`."""
+
+    def __init__(self, jobs: int, executor: Executor | None, in_python: bool, users_modules: set[str]) -> None:
+        self._jobs, self._executor, self._in_python, self._users_modules = jobs, executor, in_python, users_modules
+        self._seconds_in_python = 0.0
+        self._pool: Executor | None = None
+        self._stack = ExitStack()
+
+    def close(self) -> None:
+        self._pool = None
+        self._stack.close()
+
+    def finish(self, tasks: dict[int, Task]) -> Generator[tuple[int, Arrays], None, None]:
+        """Yield each task's number and result as it ends. Closing the generator stops the rest."""
+        seconds = sum(task.seconds for task in tasks.values())
+        # Threads help only while the compiled loop, which frees the interpreter, has most of the work.
+        in_python = self._in_python or seconds < _SHORTEST_RUN_FOR_THREADS * sum(task.runs for task in tasks.values())
+        worth_sharing = min(self._jobs, len(tasks)) > 1 and seconds >= _WORTH_THREADS
+        self._seconds_in_python += seconds * (in_python and worth_sharing)
+        if self._executor is not None:
+            yield from _gather(self._executor, tasks, self._packed)
+        elif worth_sharing and not in_python:
+            with threads(self._jobs) as (pool, stoppable):
+                yield from _gather(pool, tasks, lambda task: stoppable(task.call))
+        elif worth_sharing and self._seconds_in_python >= _WORTH_PROCESSES:
+            self._pool = self._pool or self._stack.enter_context(_processes(self._jobs))
+            try:
+                yield from _gather(self._pool, tasks, self._packed)
+            except BaseException:
+                self.close()  # a task that has begun ends only with its process
+                raise
+        else:
+            for number, task in tasks.items():
+                stop_if_asked()
+                yield number, task.call()
+
+    def _packed(self, task: Task) -> "Call":
+        """A task with its data and the user's code inside, so that a worker needs no shared disk."""
+        for name in self._users_modules & sys.modules.keys() - {"__main__"}:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+        return _unpack_and_call, cloudpickle.dumps(task.call)
 
 
 Call = Sequence[Any]  # a function and its arguments
@@ -76,17 +102,25 @@ def threads(count: int) -> Iterator[tuple[Executor, Callable[..., Call]]]:
 def _processes(count: int) -> Iterator[Executor]:
     from loky import ProcessPoolExecutor  # unlike the standard one, it needs no __main__ guard in scripts
 
-    pool = ProcessPoolExecutor(count, initializer=_ignore_interrupts)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
+    lifeline, held = Pipe(duplex=False)
+    pool = ProcessPoolExecutor(count, initializer=_serve, initargs=[lifeline])
+    with lifeline, held:
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
-def _ignore_interrupts() -> None:
-    import signal
+def _serve(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the job, and end with it however it ends: its side of the pipe then closes."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, daemon=True).start()
 
 
 def _gather(pool: Executor, tasks: dict[int, Task], as_call: Callable[[Task], Call]) -> Iterator[tuple[int, Arrays]]:
@@ -99,17 +133,12 @@ def _gather(pool: Executor, tasks: dict[int, Task], as_call: Callable[[Task], Ca
             for future in wait(pending, timeout=0.2, return_when=FIRST_COMPLETED).done:
                 yield pending.pop(future), future.result()
             stop_if_asked()
+    except BrokenExecutor as error:
+        raise ChildProcessError("A worker process died, perhaps for lack of memory: fewer --jobs need less.") from error
     finally:
         if not type(pool).__module__.startswith("loky"):  # its pool is about to be killed, and fails its own
             for future in pending:
                 future.cancel()
-
-
-def _packed(task: Task, users_modules: set[str]) -> Call:
-    """A task with its data and the user's code inside, so that a worker needs no shared disk."""
-    for name in users_modules & sys.modules.keys() - {"__main__"}:
-        cloudpickle.register_pickle_by_value(sys.modules[name])
-    return _unpack_and_call, cloudpickle.dumps(task.call)
 
 
 def _unpack_and_call(packed: bytes) -> Arrays:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from market_sim.execution import JobOptions
+from market_sim.execution.code import package_digest
 from market_sim.results import Tables, load
 from market_sim.results.folder import MANIFEST
 from market_sim.scenario import Scenario
@@ -18,6 +19,7 @@ Size = TypeVar("Size")
 class Experiments:
     def __init__(self, quick: bool, jobs: int | None, work: Path | None, options: JobOptions) -> None:
         self._quick, self._jobs, self._work, self._options = quick, jobs, work, options
+        self._code = package_digest()
         self.scenarios: dict[str, dict[str, Any]] = {}
 
     def size(self, full: Size, quick: Size) -> Size:
@@ -28,9 +30,8 @@ class Experiments:
         self.scenarios[name] = scenario.to_dict()
         if self._work is None:
             return analysis(scenario, jobs=self._jobs, **own, **self._options)
-        digest = hashlib.sha256(json.dumps([self.scenarios[name], own]).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps([self.scenarios[name], own, self._code]).encode()).hexdigest()
         folder = self._work / f"{name}-{digest[:10]}"
         if (folder / MANIFEST).is_file():
             return cast(Result, load(folder))
-        # The folder is ours alone, and may hold the pieces of a result that was cut off as it was saved.
-        return analysis(scenario, jobs=self._jobs, out=folder, overwrite=True, **own, **self._options)
+        return analysis(scenario, jobs=self._jobs, **own, **{**self._options, "out": folder})

@@ -1,6 +1,7 @@
 """`reproduce`: run a paper's experiments, judge its claims, and write the report."""
 
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Unpack
 
@@ -9,12 +10,12 @@ import pandas as pd
 from market_sim import __version__
 from market_sim.errors import InputError, suggest
 from market_sim.execution import JobOptions
+from market_sim.execution.job import claim_folder
 from market_sim.papers import aucb, blocking
 from market_sim.papers.claims import claims_table
 from market_sim.papers.experiments import Experiments
 from market_sim.report import Chart, write_page
 from market_sim.results import Reproduction
-from market_sim.results.folder import Folder
 from market_sim.results.sections import Section
 
 PAPERS = {"aucb": aucb.PAPER, "blocking": blocking.PAPER}
@@ -28,19 +29,14 @@ def reproduce(paper: str, quick: bool = False, jobs: int | None = None, **option
     """
     if paper not in PAPERS:
         raise InputError(f"There is no paper {paper!r}. {suggest(str(paper), PAPERS)}")
-    out, overwrite = options.pop("out", None), options.pop("overwrite", False)
-    report = options.pop("report", None) or write_reproduction
     fingerprint = f"reproduction-{paper}-{'quick' if quick else 'full'}-{__version__}"
-    folder = Folder(out, fingerprint, overwrite) if out else None
-    try:
+    with ExitStack() as stack:
+        folder = claim_folder(stack, fingerprint, options)
+        report = options.get("report") or write_reproduction
+        options.update({"out": None, "report": None})
         result = _study(paper, quick, Experiments(quick, jobs, folder.work if folder else None, options), fingerprint)
         if folder:
-            folder.clear_stage()
-            report(result, folder.stage("report.html").parent)
-            result.publish(folder, options.get("format", "parquet"))
-    finally:
-        if folder:
-            folder.release()
+            result.publish(folder, report)
     return result
 
 

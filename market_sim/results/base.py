@@ -1,7 +1,10 @@
 """What every analysis's result has in common."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -19,6 +22,12 @@ if TYPE_CHECKING:
 Chunks = Callable[[], Iterable[pd.DataFrame]]  # a table too large to build before it is asked for
 
 
+@cache
+def library_versions() -> dict[str, str]:
+    """The versions of the libraries that decide a result's numbers. Mesa takes a second to import, so none is."""
+    return {name: metadata.version(name) for name in ("numpy", "numba", "mesa")}
+
+
 class Tables:
     """Tidy tables, as attributes, with the scenario that gave them. Printing it gives a summary."""
 
@@ -30,8 +39,9 @@ class Tables:
 
     def __init__(self, tables: Mapping[str, pd.DataFrame | Chunks], about: Mapping[str, Any]) -> None:
         self._tables = dict(tables)
-        self.about = {"version": __version__, **about}
-        """The resolved `scenario`, the analysis's `options`, the `notes`, the `swept` columns, the `version`."""
+        self.about = {"version": __version__, "libraries": dict(library_versions()), **about}
+        """The resolved `scenario`, the analysis's `options`, the `notes`, the `swept` columns, the files that were
+        `inputs`, and the `version` of this package and of its `libraries`."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("_tables", ()):
@@ -86,38 +96,71 @@ class Tables:
         return as_html([*self.sections(), Section(text=f"Tables: {', '.join(self._tables)}.")])
 
     def save(self, folder: str | Path, format: Format = "parquet", overwrite: bool = False) -> None:
-        """Save each table as `folder/<table>.<format>`, for `ms.load`."""
-        claimed = Folder(folder, self.about["fingerprint"], overwrite)
-        claimed.clear_stage()
-        self.publish(claimed, format)
+        """Save each table as `folder/<table>.<format>`, for `ms.load`.
 
-    def publish(self, folder: Folder, format: Format) -> None:
+        `overwrite` allows a folder that holds other work. Of that, only saved results are replaced.
+
+            ms.run({"budget": 1000}).save("out/first", "csv")
+        """
+        with Folder(folder, self.about["fingerprint"], format, overwrite, self.about.get("inputs", ())) as claimed:
+            self.publish(claimed, hand_over=False)
+
+    @classmethod
+    def require_room(cls, folder: Folder, with_report: bool) -> None:
+        """Refuse, before any work is done, a folder with other files where those of this kind of result will go."""
+        tables = [name for name, kind in inspect.get_annotations(cls).items() if kind is pd.DataFrame]
+        folder.require_room([f"{name}.{folder.format}" for name in tables] + ["report.html"] * with_report)
+
+    def publish(self, folder: Folder, report: Callable[[Any, Path], Any] | None = None, hand_over: bool = True) -> None:
+        """Write the tables into a held folder, with any files that `report` writes.
+
+        With `hand_over`, a table that is not yet in memory will be read from there.
+        """
+        if report:
+            report(self, folder.staged)
         chunks = {name: table() if callable(table) else [table] for name, table in self._tables.items()}
-        folder.publish({"kind": self.kind, **self.about}, chunks, format)
+        folder.publish({"kind": self.kind, **self.about}, chunks)
         saved = _saved_tables(folder.path, read_manifest(folder.path))
-        self._tables |= {name: saved[name] for name, table in self._tables.items() if callable(table)}
+        for name, table in self._tables.items():
+            if callable(table) and (hand_over or (isinstance(table, _Saved) and table.folder == saved[name].folder)):
+                self._tables[name] = saved[name]
 
 
-def _read(path: Path, columns: dict[str, str]) -> list[pd.DataFrame]:
-    try:
-        return [read_table(path, columns)]
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: the saved table is missing or damaged: {error}") from None
+@dataclass(frozen=True)
+class _Saved:
+    """Reads a saved table, unless other results have taken its place."""
+
+    folder: Path
+    entry: dict[str, Any]  # in the manifest, where its checksum tells it from any other
+
+    def __call__(self) -> list[pd.DataFrame]:
+        path = self.folder / Path(self.entry["file"]).name
+        self._require_own(path)
+        try:
+            table = read_table(path, self.entry["columns"])
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: the saved table is missing or damaged: {error}") from None
+        self._require_own(path)
+        return [table]
+
+    def _require_own(self, path: Path) -> None:
+        if self.entry not in read_manifest(self.folder)["tables"].values():
+            raise InputError(f"{path}: other results have since replaced this table. Run its job again.")
 
 
-def _saved_tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, Chunks]:
-    return {
-        name: partial(_read, folder.absolute() / Path(table["file"]).name, table["columns"])
-        for name, table in manifest["tables"].items()
-    }
+def _saved_tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, _Saved]:
+    return {name: _Saved(folder.resolve(), entry) for name, entry in manifest["tables"].items()}
 
 
 def load(folder: str | Path) -> Any:
-    """Read what a command or `save` wrote. A ledger is read when it is first used."""
+    """Read what a command or `save` wrote. A ledger is read when it is first used.
+
+    ms.load("out/first").runs
+    """
     manifest = read_manifest(Path(folder))
     if manifest.get("kind") not in Tables.kinds:
         raise InputError(f"{folder}: results of kind {manifest.get('kind')!r} are unknown. Upgrade market-sim.")
     saved = _saved_tables(Path(folder), manifest)
     tables = {name: read if name == "ledger" else next(iter(read())) for name, read in saved.items()}
     about = {key: value for key, value in manifest.items() if key not in ("kind", "tables", "files")}
-    return Tables.kinds[manifest["kind"]](tables, about)
+    return Tables.kinds[manifest["kind"]](tables, {"libraries": {}, **about})

@@ -1,12 +1,16 @@
-"""A folder of results. It is written whole or not at all, and never over other work unasked."""
+"""A folder of results. It has one writer at a time, who replaces only what was saved there before."""
 
+import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, get_args
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from market_sim.errors import InputError
 from market_sim.results.files import Format, write_table
@@ -14,7 +18,8 @@ from market_sim.results.files import Format, write_table
 FORMAT_VERSION = 1
 MANIFEST = "market-sim.json"
 UNFINISHED = ".unfinished"
-_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_LOCK = ".market-sim.lock"
+_NOT_THE_USERS = {UNFINISHED, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -34,31 +39,88 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 class Folder:
-    """A folder claimed for one job, which its fingerprint identifies."""
+    """A folder that one job holds inside a `with`, and writes whole or not at all.
 
-    def __init__(self, path: str | Path, fingerprint: str, overwrite: bool = False) -> None:
-        self.path, self.work = Path(path), Path(path) / UNFINISHED
-        self._fingerprint, self._overwrite = fingerprint, overwrite
-        claim = self.work / f"{fingerprint}.claim"
+    `fingerprint` identifies the job, `overwrite` allows a folder that holds other work, and `inputs` are the files
+    that the job reads, which stay whatever happens.
+
+        with Folder("out", result.about["fingerprint"], "csv") as folder:
+            result.publish(folder)
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        fingerprint: str,
+        format: Format = "parquet",
+        overwrite: bool = False,
+        inputs: Iterable[str] = (),
+    ) -> None:
+        if format not in get_args(Format):
+            raise InputError(f"format should be 'parquet' or 'csv', not {format!r}.")
+        self._shown, self.path = Path(path), Path(path).absolute()
+        self.format, self._fingerprint, self._overwrite = format, fingerprint, overwrite
+        self._inputs = list(map(Path, inputs))
+        self.work = self.path / UNFINISHED
+        self.staged = self.work / "staged"
+        """Where to write files that `publish` will move into place."""
+        self._moving = self.work / "moving.json"  # stands in for the manifest while files are swapped
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.callback(self._unlock, self._lock())
+            self._claim()
+            stack.callback(self._give_up_claim)
+            self._held = stack.pop_all()
+        return self
+
+    def __exit__(self, *fault: Any) -> None:
+        self._held.close()
+
+    def _lock(self) -> FileLock:
+        """The system drops this lock with its process, so a dead job blocks nobody."""
         if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path}: this is a file. Results need a folder.")
-        if claim.exists():
-            return
-        if not overwrite:
-            self._refuse_other_work()
-        shutil.rmtree(self.work, ignore_errors=True)
+            raise InputError(f"{self._shown}: this is a file. Results need a folder.")
+        lock = FileLock(self.path / _LOCK, thread_local=False)
         try:
-            self.work.mkdir(parents=True)
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"{self._shown} is in use by another job that is still running. Wait for it, or choose another folder."
+            ) from None
         except (PermissionError, NotADirectoryError) as error:
-            raise InputError(f"{self.path}: results cannot be written here: {error.strerror}.") from None
-        claim.touch()
+            raise InputError(f"{self._shown}: results cannot be written here: {error.strerror}.") from None
+        return lock
+
+    def _unlock(self, lock: FileLock) -> None:
+        with suppress(OSError):  # Windows removes it on release
+            (self.path / _LOCK).unlink()  # while it is held, or it might be the next job's
+        lock.release()
+
+    def _claim(self) -> None:
+        claim = self.work / f"{self._fingerprint}.claim"
+        if not claim.exists():
+            if not self._overwrite:
+                self._refuse_other_work()
+            self.work.mkdir(exist_ok=True)
+            # The old claim goes first, so that it never vouches for work that is half removed.
+            for entry in sorted(set(self.work.iterdir()) - {self._moving}, key=lambda entry: entry.suffix != ".claim"):
+                (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
+            claim.touch()
+        shutil.rmtree(self.staged, ignore_errors=True)
+        self.staged.mkdir()
+
+    def _give_up_claim(self) -> None:
+        if not self._holds_finished_work():
+            shutil.rmtree(self.work, ignore_errors=True)
 
     def _holds_finished_work(self) -> bool:
-        """Tasks' results, or those of whole analyses within a larger job."""
-        return any(self.work.rglob("*.npz")) or any(self.work.glob(f"*/{MANIFEST}"))
+        """Tasks' results, those of whole analyses within a larger job, or tables on their way into place."""
+        return any(self.work.rglob("*.npz")) or any(self.work.glob(f"*/{MANIFEST}")) or self._moving.exists()
 
     def _refuse_other_work(self) -> None:
-        names = {entry.name for entry in self.path.glob("*")} - _SYSTEM_FILES - {UNFINISHED}
+        names = {entry.name for entry in self.path.iterdir()} - _NOT_THE_USERS
         if self._holds_finished_work():
             held = "another job's unfinished work"
         elif MANIFEST in names:
@@ -69,50 +131,50 @@ class Folder:
             held = f"other files, such as {min(names)!r}"
         else:
             return
-        raise InputError(f"{self.path} holds {held}. Choose another folder, or add --overwrite (overwrite=True).")
+        raise InputError(f"{self._shown} holds {held}. Choose another folder, or add --overwrite (overwrite=True).")
 
-    def release(self) -> None:
-        """Give up the claim, unless there is finished work to resume from."""
-        if not self._holds_finished_work():
-            shutil.rmtree(self.work, ignore_errors=True)
+    def _saved_files(self) -> set[str]:
+        """The only files that may be replaced."""
+        files = set(json.loads(self._moving.read_text("utf-8")) if self._moving.exists() else ())
+        with suppress(InputError):
+            files.update(read_manifest(self.path).get("files", ()))
+        return {file for file in files if (self.path / file).parent.resolve().is_relative_to(self.path.resolve())}
 
-    def stage(self, name: str) -> Path:
-        """Where to write a file that `publish` will move into place."""
-        path = self.work / "staged" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
+    def _is_input(self, file: str) -> bool:
+        path = self.path / file
+        return path.exists() and any(read.exists() and read.samefile(path) for read in self._inputs)
 
-    def publish(
-        self, manifest: Mapping[str, Any], tables: Mapping[str, Iterable[pd.DataFrame]], format: Format
-    ) -> None:
+    def require_room(self, files: Iterable[str]) -> None:
+        """Refuse to write these files if that would replace an input, or anything that we did not save."""
+        saved = self._saved_files()
+        for file in files:
+            if self._is_input(file):
+                problem = "is an input of this job, and a result has the same name"
+            elif file not in saved and os.path.lexists(self.path / file):
+                problem = "is not one of the saved results, and a result has the same name"
+            else:
+                continue
+            raise InputError(f"{self._shown / file} {problem}. Move it, or choose another folder.")
+
+    def publish(self, about: Mapping[str, Any], tables: Mapping[str, Iterable[pd.DataFrame]]) -> None:
         """Write the tables, then move them and any other staged file into place, the manifest last."""
-        if format not in ("parquet", "csv"):
-            raise InputError(f"format should be 'parquet' or 'csv', not {format!r}.")
-        staged, listed = self.stage(MANIFEST).parent, {}
-        for name, chunks in tables.items():
-            file = f"{name}.{format}"
-            listed[name] = {"file": file, "columns": write_table(chunks, self.stage(file), format)}
-        files = sorted(path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file())
-        own = {"format_version": FORMAT_VERSION, "fingerprint": self._fingerprint}
-        text = json.dumps({**manifest, **own, "tables": listed, "files": files}, indent=1, ensure_ascii=False)
-        self.stage(MANIFEST).write_text(text, "utf-8")
-        self._remove_old_results(files)
+        listed = {name: self._stage_table(f"{name}.{self.format}", chunks) for name, chunks in tables.items()}
+        files = sorted(path.relative_to(self.staged).as_posix() for path in self.staged.rglob("*") if path.is_file())
+        self.require_room(files)
+        own = {"format_version": FORMAT_VERSION, "fingerprint": self._fingerprint, "tables": listed, "files": files}
+        (self.staged / MANIFEST).write_text(json.dumps({**about, **own}, indent=1, ensure_ascii=False), "utf-8")
+        old, draft = self._saved_files(), self._moving.with_suffix(".draft")
+        draft.write_text(json.dumps([*old, *files]), "utf-8")
+        draft.replace(self._moving)
+        for file in [MANIFEST, *old]:
+            if not self._is_input(file):
+                (self.path / file).unlink(missing_ok=True)
         for file in [*files, MANIFEST]:
-            (self.path / file).parent.mkdir(exist_ok=True)
-            (staged / file).replace(self.path / file)
+            (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+            (self.staged / file).replace(self.path / file)
         shutil.rmtree(self.work)
 
-    def clear_stage(self) -> None:
-        shutil.rmtree(self.work / "staged", ignore_errors=True)
-
-    def _remove_old_results(self, new: list[str]) -> None:
-        try:
-            old = read_manifest(self.path).get("files", [])
-        except InputError:
-            return
-        for file in new:
-            if file not in old and (self.path / file).exists() and not self._overwrite:
-                raise InputError(f"{self.path / file} is not one of the saved results. Move it, or add --overwrite.")
-        for file in [MANIFEST, *old]:
-            if (self.path / file).resolve().is_relative_to(self.path.resolve()):
-                (self.path / file).unlink(missing_ok=True)
+    def _stage_table(self, file: str, chunks: Iterable[pd.DataFrame]) -> dict[str, Any]:
+        columns = write_table(chunks, self.staged / file, self.format)
+        with (self.staged / file).open("rb") as written:
+            return {"file": file, "columns": columns, "sha256": hashlib.file_digest(written, "sha256").hexdigest()}

@@ -101,6 +101,9 @@ def test_other_work_is_never_overwritten_unasked(tmp_path):
     with pytest.raises(ms.InputError, match="holds other files"):
         ms.run(four_arms(), out=tmp_path)
     assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["mine", "mine"]
+    with pytest.raises(ms.InputError, match=r"runs\.parquet is not one of the saved results"):
+        ms.run(four_arms(), out=tmp_path, overwrite=True)
+    (tmp_path / "runs.parquet").unlink()
     ms.run(four_arms(), ledger=True, out=tmp_path, overwrite=True)
     with pytest.raises(ms.InputError, match="another scenario"):
         ms.run(four_arms(seed=1), out=tmp_path)
