@@ -13,6 +13,8 @@ from market_sim.results.intervals import mean_with_bounds
 from market_sim.scenario import Scenario
 
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 1, "linestyle": ":", "zorder": 1}
+_KEYS = Scenario.model_fields.keys() - {"rounds"}  # a table's rounds were played; the swept ones are max_rounds
+_NUMERIC_KEYS = ["budget", "max_cost", "max_rounds", "seed", "winners"]
 
 
 def plain(text: object) -> str:
@@ -61,12 +63,11 @@ def require_one(table: pd.DataFrame, *columns: str) -> None:
 
 def require_one_point(table: pd.DataFrame, *marks: str) -> None:
     """Refuse to pool points of a sweep. Rows that differ in a column of `marks` are drawn apart, so they may."""
-    # A swept column has its key's name. The `rounds` of a table were played; the swept ones are `max_rounds`.
-    keys = Scenario.model_fields.keys() - {"rounds"} | {"max_rounds"}
-    dotted = [name for name in table if "." in str(name) and not name.startswith("share_")]
-    labels = table.columns[: list(table).index("market")] if "market" in table else table.columns
+    # A swept column has its key's name, and comes before `market`. One of a single number is known wherever it is.
+    labels = list(table)[: list(table).index("market")] if "market" in table else list(table)
+    swept = [name for name in labels if name in _KEYS or ("." in str(name) and not name.startswith("share_"))]
     groups = table.groupby(list(marks) or np.zeros(len(table)), observed=True)
-    for key in [*table.columns.intersection(list(keys)), *labels.intersection(dotted)]:
+    for key in [*swept, *table.columns.intersection(_NUMERIC_KEYS)]:
         if groups[key].nunique(dropna=False).max() > 1:
             raise InputError(
                 f"This figure would pool several values of the swept {key}. Select one first, "
