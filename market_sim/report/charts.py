@@ -104,7 +104,7 @@ def _collusion_charts(found: Collusion) -> Iterator[Chart]:
 
 
 def _schedule_charts(schedules: Schedules) -> Iterator[Chart]:
-    where, cycles = _first_setting(schedules, _first_market(schedules.cycles))
+    where, cycles = _first_setting(schedules, schedules.opening(60))
     arms = list(cycles.sort_values("delay", kind="stable")["arm"].unique())
     for row in _first_setting(schedules, _first_market(schedules.summary))[1].itertuples():
         cycle = cycles[cycles["schedule"] == row.schedule]

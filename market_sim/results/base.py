@@ -60,6 +60,11 @@ class Tables:
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: Tables.__getattr__(self, name) for name in self._tables}
 
+    def chunks(self, name: str) -> Iterable[pd.DataFrame]:
+        """A table in pieces, without building the whole of one that is not yet in memory."""
+        table = self._tables[name]
+        return table() if callable(table) else [table]
+
     @cached_property
     def scenario(self) -> "Scenario":
         """The scenario, ready to run again. Load first any plug-in that it names."""
@@ -114,16 +119,16 @@ class Tables:
     def publish(self, folder: Folder, report: Callable[[Any, Path], Any] | None = None, hand_over: bool = True) -> None:
         """Write the tables into a held folder, with any files that `report` writes.
 
-        With `hand_over`, a table that is not yet in memory will be read from there.
+        With `hand_over`, a ledger that is not yet in memory will be read from there.
         """
         if report:
             report(self, folder.staged)
-        chunks = {name: table() if callable(table) else [table] for name, table in self._tables.items()}
-        folder.publish({"kind": self.kind, **self.about}, chunks)
-        saved = _saved_tables(folder.path, read_manifest(folder.path))
-        for name, table in self._tables.items():
-            if callable(table) and (hand_over or (isinstance(table, _Saved) and table.folder == saved[name].folder)):
-                self._tables[name] = saved[name]
+        ledger = self._tables.get("ledger")
+        folder.publish({"kind": self.kind, **self.about}, {name: self.chunks(name) for name in self._tables})
+        if callable(ledger):
+            saved = _saved_tables(folder.path, read_manifest(folder.path))["ledger"]
+            if hand_over or (isinstance(ledger, _Saved) and ledger.folder == saved.folder):
+                self._tables["ledger"] = saved
 
 
 @dataclass(frozen=True)

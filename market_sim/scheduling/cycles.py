@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from market_sim.scheduling.plan import IDLE
+from market_sim.scheduling.plan import IDLE, pieces
 
 NEVER = 2**30
 
@@ -11,8 +11,9 @@ NEVER = 2**30
 def first_pulls(slots: np.ndarray, arms: int) -> np.ndarray:
     """Return the round, from 0, of each arm's first pull, or NEVER."""
     first = np.full(arms, NEVER)
-    rounds, places = np.nonzero(slots != IDLE)
-    np.minimum.at(first, slots[rounds, places], rounds)
+    for start, piece in pieces(slots):
+        rounds, places = np.nonzero(piece != IDLE)
+        np.minimum.at(first, piece[rounds, places], start + rounds)
     return first
 
 
@@ -24,8 +25,11 @@ def cooldowns_after(slots: np.ndarray, delays: np.ndarray) -> np.ndarray:
 def wrapped(run: np.ndarray, delays: np.ndarray) -> np.ndarray:
     """Drop each first pull that would come too soon after the same arm's last, if the run were repeated."""
     first = first_pulls(run, len(delays))
-    too_soon = np.append(np.where(first < cooldowns_after(run, delays), first, NEVER), NEVER)
-    return np.where(too_soon[run] == np.arange(len(run))[:, None], IDLE, run)
+    cycle, too_soon = run.copy(), np.flatnonzero(first < cooldowns_after(run, delays))
+    for arm in too_soon:
+        places = cycle[first[arm]]
+        places[places == arm] = IDLE
+    return cycle
 
 
 def best_stretch(

@@ -1,10 +1,12 @@
 """What the solvers return."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 IDLE = -1
+_SLOTS_IN_A_PIECE = 2**16
 
 Round = int | tuple[int, ...] | None
 """One winner: an arm's position, or None if idle. Several winners: a tuple of positions, empty if idle."""
@@ -46,6 +48,13 @@ class PinwheelAnswer:
 
     fillable: bool | None
     cycle: list[Round] | None = None
+
+
+def pieces(slots: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield a long schedule in stretches, each with its first round, so that working on it takes little memory."""
+    rounds = max(_SLOTS_IN_A_PIECE // slots.shape[1], 1)
+    for start in range(0, len(slots), rounds):
+        yield start, slots[start : start + rounds]
 
 
 def as_rounds(slots: np.ndarray) -> list[Round]:

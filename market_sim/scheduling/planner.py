@@ -26,8 +26,17 @@ def plan_schedule(
     return search.plan()
 
 
-def best_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1, time_limit: float = 2.0) -> Plan:
-    """Plan as `plan_schedule` does, with an effort that usually takes under half of `time_limit` seconds."""
+def best_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1, time_limit: float | None = None) -> Plan:
+    """Plan a cycle for arms with these `means` and `delays`, and `winners` pulls a round, as `plan_schedule` does.
+
+    With a `time_limit`, it does the work that usually takes under half as many seconds, and the clock stops it if
+    need be. Only then can the plan depend on the machine.
+
+    >>> round(best_schedule([1, 1, 0.9, 0.1], [4, 4, 2, 1]).rate, 2)
+    0.95
+    """
+    if time_limit is None:
+        return plan_schedule(means, delays, winners)
     search = Search.timed(Problem.checked(means, delays, winners), time_limit)
     search.spend(EFFORT_PER_SECOND * time_limit)
     return search.plan()

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from market_sim.scheduling.bounds import lp_bound
 from market_sim.scheduling.checks import checked_arms, checked_whole_delays, checked_winners
-from market_sim.scheduling.plan import IDLE, Plan, Round, as_rounds
+from market_sim.scheduling.plan import IDLE, Plan, Round, as_rounds, pieces
 
 MAX_SLOTS = 2**22
 """The most rounds × winners in any schedule."""
@@ -50,7 +50,7 @@ class Problem:
         return min(int(np.searchsorted(supply, share * self.winners * (1 - 1e-12))) + 1, len(supply))
 
     def total(self, slots: np.ndarray) -> float:
-        return float(self.means[slots[slots != IDLE]].sum())
+        return float(sum(self.means[piece[piece != IDLE]].sum() for _, piece in pieces(slots)))
 
     def rate(self, slots: np.ndarray) -> float:
         return self.total(slots) / len(slots)
@@ -73,4 +73,4 @@ def meets(reward: float, bound: float) -> bool:
 
 def renamed(slots: np.ndarray, names: np.ndarray) -> np.ndarray:
     """Replace each arm a by names[a]."""
-    return np.append(names, IDLE)[slots]
+    return np.append(names, IDLE).astype(slots.dtype)[slots]
