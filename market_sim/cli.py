@@ -4,12 +4,15 @@ import functools
 import inspect
 import logging
 import os
+import signal
+import socket
 import sys
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from threading import Thread
+from typing import Annotated, Any, Literal, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -18,6 +21,8 @@ import market_sim as ms
 from market_sim.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+_SECONDS_TO_TIDY_UP = 5.0
 
 Engine = Literal["auto", "compiled", "mesa"]
 Format = Literal["parquet", "csv"]
@@ -64,12 +69,44 @@ def _plain_failures() -> Iterator[None]:
     except (InputError, OSError) as error:
         from market_sim.results.sections import printable
 
-        advice = "" if isinstance(error, InputError) else "\nWith --out, the same command resumes."
-        print(f"error: {printable(str(error))}{advice}", file=sys.stderr)
+        advice = "" if isinstance(error, InputError) else ". With --out, the same command resumes."
+        message = printable(str(error))
+        print(f"error: {message.rstrip('.') + advice if advice else message}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
+        _stop(*stop.args or [signal.SIGINT])
+
+
+def _stop(signal_number: int) -> NoReturn:
+    try:
         print("Stopped. With --out, the same command resumes.", file=sys.stderr, flush=True)
-        os._exit(130)  # without waiting for a thread that is compiling
+    finally:
+        os._exit(128 + signal_number)  # without waiting for a thread that is compiling, or in an endless loop
+
+
+def _stop_on_signals() -> None:
+    """Treat SIGTERM as Ctrl-C. If the command has not stopped by a second signal, or in some seconds, end it.
+
+    Python runs a handler only once the main thread leaves compiled code. It writes to a wake-up socket at once.
+    """
+
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    def watch() -> None:
+        with heard, wakeup:
+            while (number := heard.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
+                pass  # a library's own signal
+            heard.settimeout(_SECONDS_TO_TIDY_UP)
+            with suppress(TimeoutError):
+                heard.recv(1)
+            _stop(number)
+
+    heard, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.fileno())
+    signal.signal(signal.SIGTERM, interrupt)
+    Thread(target=watch, daemon=True).start()
 
 
 def _parse_changes(changes: list[str] | None) -> dict[str, Any]:
@@ -224,7 +261,9 @@ def collude(
 def schedule(
     scenario: "ms.Scenario",
     job: dict[str, Any],
-    time_limit: Annotated[float, Option(metavar="SECONDS", help="For each market's search.")] = 2.0,
+    time_limit: Annotated[
+        float, Option(metavar="SECONDS", help="Each market gets the work that usually fits in this time.")
+    ] = 2.0,
 ) -> object:
     """Find the servers' best schedule, beside greedy's."""
     return ms.schedule(scenario, time_limit=time_limit, **job)
@@ -275,9 +314,16 @@ def list_rules(plugins: Plugins = None) -> None:
         print(as_text(catalogue()))
 
 
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)  # which a progress bar replaces, to print above it
+
+
 def main() -> None:
+    if sys.argv[1:2] != ["serve"]:  # the server hears signals itself
+        _stop_on_signals()
     notices = logging.getLogger("market_sim")
-    notices.addHandler(logging.StreamHandler())
+    notices.addHandler(_Notices())
     notices.setLevel(logging.INFO)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # a legacy code page would lose names, and the tables' rules

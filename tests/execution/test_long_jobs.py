@@ -4,13 +4,15 @@ import errno
 import logging
 import signal
 import subprocess
+import textwrap
 import time
 from threading import Event
 
 import numpy as np
+import psutil
 import pyarrow.parquet
 import pytest
-from support import COMMAND, assert_same_tables, four_arms, in_new_process, small
+from support import COMMAND, assert_same_tables, four_arms, in_new_process, invoke, small
 
 import market_sim as ms
 from market_sim.analyses import run as experiment
@@ -38,7 +40,11 @@ def test_the_same_command_resumes(tmp_path, stop):
     words = ["run", "--set", "markets=30", "--set", "budget=3e6", "--out", str(tmp_path)]
     process = start(words)
     wait_for(lambda: any(tmp_path.glob(".unfinished/*.npz")))
+    process.send_signal(signal.SIGSTOP)  # so that it can't finish before a second job has tried its folder
+    second = invoke(*words)
     process.send_signal(stop)
+    process.send_signal(signal.SIGCONT)
+    assert (second.exit_code, "in use by another job" in second.stderr) == (2, True)
     said = process.communicate(timeout=60)[1]
     assert process.returncode == (130 if stop == signal.SIGINT else -stop)
     assert "Traceback" not in said
@@ -61,6 +67,75 @@ def test_ctrl_c_is_heard_inside_a_run_of_hours(options):
         assert process.returncode == 130
     finally:
         process.kill()
+
+
+def with_plugin(tmp_path, text, *words):
+    (tmp_path / "mine.py").write_text("import os, time\nimport market_sim as ms\n" + textwrap.dedent(text))
+    return start(["run", "--plugin", tmp_path / "mine.py", "--set", "mechanisms=stuck", *words])
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("victim", "stop", "status"),
+    [("job", signal.SIGTERM, 143), ("job", signal.SIGKILL, -9), ("worker", signal.SIGKILL, 1)],
+)
+def test_no_worker_outlives_its_job(tmp_path, victim, stop, status):
+    stuck = f"""
+        class Stuck(ms.Mechanism):
+            @staticmethod
+            def clear(view, state, award):
+                open({str(tmp_path)!r} + f"/{{os.getpid()}}.pid", "w").close()
+                time.sleep(200)
+        """
+    with with_plugin(tmp_path, stuck, "--set", "rounds=2e6", "--set", "markets=2", "--jobs", "2") as process:
+        try:
+            wait_for(lambda: len(list(tmp_path.glob("*.pid"))) == 2 or process.poll())
+            workers = [int(file.stem) for file in tmp_path.glob("*.pid")]
+            psutil.Process(process.pid if victim == "job" else workers[0]).send_signal(stop)
+            said = [line for line in process.communicate(timeout=60)[1].splitlines() if not line.endswith("% done")]
+        finally:
+            process.kill()
+    wait_for(lambda: not any(map(is_alive, workers)))
+    assert process.returncode == status
+    if status > 0:
+        assert len(said) == 1, said
+        assert said[0].endswith(". With --out, the same command resumes.")
+
+
+def test_ctrl_c_twice_ends_an_endless_compiled_step(tmp_path):
+    stuck = f"""
+        import numba
+
+        @numba.njit(nogil=True)
+        def spin(value):
+            while value < 1:
+                value = value / 2 + 0.25
+            return value
+
+        class Stuck(ms.Mechanism):
+            @staticmethod
+            def clear(view, state, award):
+                spin(1.0)
+                open({str(tmp_path / "compiled")!r}, "w").close()
+                return int(spin(0.0))
+        """
+    with with_plugin(tmp_path, stuck, "--set", "rounds=1") as process:
+        try:
+            wait_for(lambda: (tmp_path / "compiled").exists() or process.poll())
+            for _ in range(2):
+                time.sleep(0.3)
+                assert process.poll() is None
+                process.send_signal(signal.SIGINT)
+            assert "Stopped." in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130
 
 
 @pytest.mark.parametrize("where", ["a task's result", "the tables"])
