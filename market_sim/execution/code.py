@@ -50,7 +50,8 @@ class UsersCode:
     def __init__(self, classes: Iterable[type]) -> None:
         self._found: list[Any] = list(classes)
         self._places = {id(thing): place for place, thing in enumerate(self._found)}
-        self.modules = {kind.__module__ for kind in self._found}
+        self.own_modules = {kind.__module__ for kind in self._found}
+        self.modules = set(self.own_modules)  # and those that they use
         digest = hashlib.sha256()
         for thing in self._found:  # which grows as more is found
             pickler = pickle.Pickler(SimpleNamespace(write=digest.update))

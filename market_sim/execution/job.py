@@ -91,7 +91,7 @@ class Job:
                 self.executor = stack.enter_context(cluster(address))
             if cancel := options.get("cancel"):
                 stack.callback(stop_signals.reset, stop_signals.set((*stop_signals.get(), cancel)))
-            workers = Workers(self.jobs, self.executor, self.in_python, self.grid.users_code.modules)
+            workers = Workers(self.jobs, self.executor, self.in_python, self.grid.users_code)
             self._workers = stack.enter_context(closing(workers))
             self._stack = stack.pop_all()
         return self

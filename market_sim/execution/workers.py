@@ -11,12 +11,13 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Any
 
 import cloudpickle
 
 from market_sim.core.stopping import stop_if_asked, stop_signals
+from market_sim.execution.code import UsersCode
 
 Arrays = dict[str, Any]  # NumPy arrays by name: what a task returns, and all that is kept to resume from
 
@@ -24,6 +25,7 @@ _WORTH_THREADS = 0.02  # seconds of work
 _WORTH_PROCESSES = 6.0
 _SHORTEST_RUN_FOR_THREADS = 1e-3
 _MOST_IN_FLIGHT = 1024
+_PICKLING = Lock()  # all threads share the list of modules that travel
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Task:
 class Workers:
     """A job's workers. Processes start once the job has had enough work to pay for them, and stay until `close`."""
 
-    def __init__(self, jobs: int, executor: Executor | None, in_python: bool, users_modules: set[str]) -> None:
-        self._jobs, self._executor, self._in_python, self._users_modules = jobs, executor, in_python, users_modules
+    def __init__(self, jobs: int, executor: Executor | None, in_python: bool, code: UsersCode) -> None:
+        self._jobs, self._executor, self._in_python, self._code = jobs, executor, in_python, code
         self._seconds_in_python = 0.0
         self._pool: Executor | None = None
         self._stack = ExitStack()
@@ -53,7 +55,9 @@ class Workers:
         in_python = self._in_python or seconds < _SHORTEST_RUN_FOR_THREADS * sum(task.runs for task in tasks.values())
         worth_sharing = min(self._jobs, len(tasks)) > 1 and seconds >= _WORTH_THREADS
         self._seconds_in_python += seconds * (in_python and worth_sharing)
-        if self._executor is not None:
+        if isinstance(self._executor, ThreadPoolExecutor):  # unpickled here, a user's class would register again
+            yield from _gather(self._executor, tasks, lambda task: (copy_context().run, task.call))
+        elif self._executor is not None:
             yield from _gather(self._executor, tasks, self._packed)
         elif worth_sharing and not in_python:
             with threads(self._jobs) as (pool, stoppable):
@@ -72,9 +76,10 @@ class Workers:
 
     def _packed(self, task: Task) -> "Call":
         """A task with its data and the user's code inside, so that a worker needs no shared disk."""
-        for name in self._users_modules & sys.modules.keys() - {"__main__"}:
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-        return _unpack_and_call, cloudpickle.dumps(task.call)
+        try:
+            return _unpack_and_call, _pickled(task.call, self._code.modules)
+        except (TypeError, pickle.PicklingError):  # an imported module holds a lock, say: workers must import it
+            return _unpack_and_call, _pickled(task.call, self._code.own_modules)
 
 
 Call = Sequence[Any]  # a function and its arguments
@@ -139,6 +144,14 @@ def _gather(pool: Executor, tasks: dict[int, Task], as_call: Callable[[Task], Ca
         if not type(pool).__module__.startswith("loky"):  # its pool is about to be killed, and fails its own
             for future in pending:
                 future.cancel()
+
+
+def _pickled(call: Callable[[], Arrays], by_value: set[str]) -> bytes:
+    with _PICKLING, ExitStack() as stack:
+        for name in by_value & sys.modules.keys() - {"__main__", *cloudpickle.list_registry_pickle_by_value()}:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        return bytes(cloudpickle.dumps(call))
 
 
 def _unpack_and_call(packed: bytes) -> Arrays:

@@ -10,7 +10,13 @@ from market_sim.errors import InputError
 
 
 def load_plugin(path: str | Path) -> types.ModuleType:
-    """Run a Python file, so that scenarios can name the mechanisms, strategies and agents that it defines."""
+    """Run a Python file, so that scenarios can name the mechanisms, strategies and agents that it defines.
+
+    As a script can, it may import the modules beside it.
+
+        ms.load_plugin("mine.py")
+        ms.run({"mechanisms": "forgetful"})
+    """
     path = Path(path).absolute()
     try:
         source = path.read_bytes()
@@ -20,6 +26,8 @@ def load_plugin(path: str | Path) -> types.ModuleType:
     module = types.ModuleType(f"market_sim_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
