@@ -38,12 +38,10 @@ def _with_table(scenario: Scenario, path: Path) -> Scenario:
     on_disk = scenario.replace(
         arms={**kept, "table": path}, strategies=unnamed, job_types={}, max_cost=scenario.max_cost
     )
-    arms = len(load_arm_table(on_disk).names)  # read as a file first, so that messages give the file's own rows
+    arm_table = load_arm_table(on_disk)  # read as a file first, so that messages give the file's own rows
+    texts = {arm_table.headings.get(column) for column in _TEXT_COLUMNS}
     sheet = read_sheet(path, ARM_COLUMNS, "arms.table")
-    columns = {
-        column: sheet.texts(column).tolist() if column in _TEXT_COLUMNS else sheet.numbers(column, optional=True)
-        for column in ARM_COLUMNS
-        if sheet.has(column)
-    }
+    columns = {name: sheet.texts(name) if name in texts else sheet.values(name) for name in sheet.headings}
+    arms = len(arm_table.names)
     winners = scenario.winners if scenario.winners < arms else max(arms // 3, 1)
     return on_disk.replace({"arms.table": columns, "winners": winners})

@@ -2,33 +2,64 @@
 
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from market_sim import limits
 from market_sim.core.options import SettingError
 from market_sim.core.rewards import Observed
 from market_sim.core.steps import Floats, Ints
 from market_sim.errors import InputError
-from market_sim.scenario.reading import Sheet, read_sheet
+from market_sim.scenario.observations import read_log
+from market_sim.scenario.reading import Sheet, fold, listed, read_sheet
 from market_sim.scenario.schema import ARM_COLUMNS, Observations, Scenario
 from market_sim.strategies import Strategy
 
 _FEW_OBSERVATIONS = 30
+_NUMBER_COLUMNS = ("mean", "sd", "cost", "delay")
+_SAME_FOR_EVERY_JOB = ("cost",)
 
 
 @dataclass
 class ArmTable:
+    """The arms as the user's data give them.
+
+    Attributes:
+        names, job_types: In order of first appearance.
+        columns: The known columns of numbers, such as "cost", each [job type, arm].
+        strategies: By the arm's position.
+        recorded: The observed rewards.
+        notes: What was assumed or left out, in sentences.
+        headings: The user's heading for each known column that the table has, as in {"arm": "Worker"}.
+        other_columns: The table's other columns, by the user's heading, with an entry for each arm (from its first
+            row). They are floats if the column holds only numbers, with NaN for an empty cell, and else `str` objects.
+    """
+
     names: list[str]
     job_types: list[str] = field(default_factory=list)
-    columns: dict[str, Floats] = field(default_factory=dict)  # each [job type, arm]
+    columns: dict[str, Floats] = field(default_factory=dict)
     strategies: dict[int, Strategy] = field(default_factory=dict)
     recorded: Observed | None = None
     notes: list[str] = field(default_factory=list)
+    headings: dict[str, str] = field(default_factory=dict)
+    other_columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def _keep(self, arms: Ints) -> None:
+        self.names = [self.names[arm] for arm in arms]
+        self.columns = {name: values[:, arms] for name, values in self.columns.items()}
+        self.other_columns = {name: values[arms] for name, values in self.other_columns.items()}
+        self.strategies = {at: self.strategies[arm] for at, arm in enumerate(arms.tolist()) if arm in self.strategies}
 
 
 def load_arm_table(scenario: Scenario) -> ArmTable:
+    """Read and check a scenario's arms table and observations.
+
+    >>> load_arm_table(Scenario(max_cost=1, arms={"table": {"arm": ["ann"], "mean": [0.9], "cost": [0.5]}})).names
+    ['ann']
+    """
     arms = scenario.arms
     if arms.table is not None:
         arm_table = _read_arms(scenario)
@@ -45,58 +76,83 @@ def load_arm_table(scenario: Scenario) -> ArmTable:
 
 def _read_arms(scenario: Scenario) -> ArmTable:
     arms = scenario.arms
-    heading = {column: arms.columns.get(column, column) for column in ARM_COLUMNS}
-    sheet = read_sheet(arms.table, heading.values(), "arms.table")
-    for column in arms.columns:
-        sheet.texts(heading[column])
-    present = {column for column in ARM_COLUMNS if sheet.has(heading[column])}
-    unread = sheet.other_headings(heading.values())
-    _require_columns(scenario, sheet, present)
-    for name in unread:
-        for column in get_close_matches(name.lower(), heading.keys() - present, n=1, cutoff=0.85):
-            raise InputError(f"{sheet.place}: is column {name!r} the {column!r}? Rename it either way.")
+    wanted = {column: arms.columns.get(column, column) for column in ARM_COLUMNS}
+    sheet = read_sheet(arms.table, wanted.values(), "arms.table", arms.names, arms.encoding)
+    heading, notes = _find_columns(scenario, sheet, wanted)
+    if "arm" in heading:
+        arm_of_row, names = sheet.names(heading["arm"])
+    else:
+        sheet.refuse_summary(sheet.headings[0])
+        arm_of_row, names = np.arange(len(sheet.cells)), [f"a{row}" for row in range(len(sheet.cells))]
+    job_of_row, job_types = sheet.names(heading["job_type"]) if "job_type" in heading else (0 * arm_of_row, [])
+    rows = _place_rows(scenario, sheet, arm_of_row, job_of_row, names, job_types)
+    arm_table = ArmTable(names, job_types or list(scenario.job_types), notes=[*sheet.notes, *notes], headings=heading)
 
-    numbered = pd.Series([f"a{row}" for row in range(len(sheet.cells))])
-    arm_of_row, names = pd.factorize(sheet.names(heading["arm"]) if "arm" in present else numbered)
-    job_of_row, job_types = np.zeros_like(arm_of_row), []
-    if "job_type" in present:
-        job_of_row, listed = pd.factorize(sheet.names(heading["job_type"]))
-        job_types = listed.tolist()
-    arm_table = ArmTable(names.tolist(), job_types or list(scenario.job_types))
-    rows = _place_rows(scenario, sheet, arm_of_row, job_of_row, arm_table.names, job_types)
-
-    for column in ("mean", "sd", "cost", "delay"):
-        if column in present:
-            values = sheet.numbers(heading[column])
-            sheet.require(*_valid(scenario, column, values, heading[column]))
-            if column == "cost":
-                same = values == values[rows[0]][arm_of_row]
-                sheet.require(same, heading[column], "differs from this arm's cost for another job type.")
-            arm_table.columns[column] = np.broadcast_to(values[rows], (len(arm_table.job_types) or 1, len(names)))
-            if getattr(arms, column) is not None:
-                arm_table.notes.append(f"The table's {column} column is used in place of arms.{column}.")
-    arm_table.strategies = _read_strategies(sheet, {key: heading[key] for key in present}, rows[0])
-    if unread:
+    for column in filter(heading.__contains__, _NUMBER_COLUMNS):
+        values = _read_numbers(scenario, sheet, column, heading[column])
+        if column in _SAME_FOR_EVERY_JOB:
+            same = values == values[rows[0]][arm_of_row]
+            sheet.require(same, heading[column], f"differs from this arm's {column} for another job type.")
+        arm_table.columns[column] = np.broadcast_to(values[rows], (len(arm_table.job_types) or 1, len(names)))
+        if getattr(arms, column) is not None:
+            arm_table.notes.append(f"The table's {column} column is used in place of arms.{column}.")
+    arm_table.strategies = _read_strategies(sheet, heading, arm_of_row)
+    first_rows = rows.min(axis=0)
+    for name in sheet.other_headings([*heading.values(), *ARM_COLUMNS]):
+        arm_table.other_columns[name] = sheet.values(name)[first_rows]
+    if unread := sheet.other_headings(heading.values()):
         arm_table.notes.append(f"Columns not read: {', '.join(unread)}.")
     return arm_table
 
 
-def _require_columns(scenario: Scenario, sheet: Sheet, present: set[str]) -> None:
-    arms = scenario.arms
+def _find_columns(scenario: Scenario, sheet: Sheet, wanted: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The heading of each known column that the table has, and notes on how the arms are named."""
+    arms, notes = scenario.arms, []
+    heading = {
+        column: sheet.headings[sheet.require_column(name)]
+        for column, name in wanted.items()
+        if column in arms.columns or sheet.has(name)
+    }
+    unknown = sheet.other_headings(heading.values())
+    if "arm" not in heading:
+        candidates = _name_columns(scenario, sheet, sheet.other_headings([*heading.values(), *wanted]), heading)
+        if len(candidates) == 1:
+            heading["arm"] = candidates[0]
+            notes.append(f"The arms' names are taken from the column {listed(candidates)}.")
+        elif candidates:
+            notes.append(f"The arms are numbered, as any of {listed(candidates)} may name them. Set arms.columns.arm.")
+
     needed = {
-        "arm": arms.observations is not None or "job_type" in present,
+        "arm": arms.observations is not None or "job_type" in heading,
         "mean": arms.observations is None and arms.mean is None,
         "cost": scenario.has_auction and arms.cost is None,
     }
     for column in needed:
-        if needed[column] and column not in present:
-            remedy = "" if column == "arm" else f", or give arms.{column} a range to draw from"
-            raise InputError(
-                f"{sheet.place}: there is no column {column!r}. It has: {sheet.headings}. "
-                f'Name it with arms.columns = {{ {column} = "..." }}{remedy}.'
-            )
-    if "cost" in present and scenario.has_auction and "max_cost" not in scenario.model_fields_set:
+        if needed[column] and column not in heading:
+            other_way = "" if column == "arm" else f", or give arms.{column} a range to draw from"
+            sheet.require_column(column, f'Name it with arms.columns = {{ {column} = "..." }}{other_way}.')
+    if "cost" in heading and scenario.has_auction and "max_cost" not in scenario.model_fields_set:
         raise SettingError("max_cost", f"must be given, as {sheet.place} gives costs. It is the most paid for a pull")
+    if arms.scale is not None and not heading.keys() & {"mean", "sd"}:
+        raise SettingError("arms.scale", f"is that of the mean column, and {sheet.place} has none")
+    for name in unknown:
+        for column in get_close_matches(name.lower(), wanted.keys() - heading.keys(), n=1, cutoff=0.85):
+            raise InputError(f"{sheet.place}: is column {name!r} the {column!r}? Rename it either way.")
+    return heading, notes
+
+
+def _name_columns(scenario: Scenario, sheet: Sheet, unknown: list[str], heading: dict[str, str]) -> list[str]:
+    """The columns that could name the arms: the observations' own, or else text that tells every row apart."""
+    observations, folded = scenario.arms.observations, list(map(fold, unknown))
+    if observations is not None and fold(observations.arm) in folded:
+        return [unknown[folded.index(fold(observations.arm))]]
+    jobs = sheet.texts(heading["job_type"]) if "job_type" in heading else [""] * len(sheet.cells)
+
+    def tells_rows_apart(texts: NDArray[Any]) -> bool:
+        return all(texts) and len(set(zip(texts, jobs, strict=True))) == len(set(texts)) * len(set(jobs)) == len(jobs)
+
+    single = [name for name in unknown if folded.count(fold(name)) == 1]
+    return [name for name in single if sheet.is_text(name) and tells_rows_apart(sheet.values(name))]
 
 
 def _place_rows(
@@ -119,57 +175,79 @@ def _place_rows(
     return rows
 
 
-def _valid(scenario: Scenario, column: str, values: Floats, heading: str) -> tuple[object, str, str]:
+def _read_numbers(scenario: Scenario, sheet: Sheet, column: str, heading: str) -> Floats:
+    if column in ("mean", "sd"):
+        return sheet.shares(heading, scenario.arms.scale or (0, 1), "arms.scale", spread=column == "sd")
+    values = sheet.numbers(heading)
     if column == "cost":
         cap = scenario.max_cost if scenario.has_auction else np.inf
-        return (values > 0) & (values <= cap), heading, f"is outside (0, max_cost] = (0, {cap:g}]."
+        sheet.require((values > 0) & (values <= cap), heading, f"is outside (0, max_cost] = (0, {cap:g}].")
     if column == "delay":
         whole = scenario.arms.whole_delays
         good = (values >= 1) & (values <= limits.MAX_DELAY) & ((values % 1 == 0) | (not whole))
-        return good, heading, f"is not a {'whole ' * whole}number from 1 to {limits.MAX_DELAY:,}."
-    return (values >= 0) & (values <= 1), heading, "is outside [0, 1]. Rescale the rewards to that range."
+        sheet.require(good, heading, f"is not a {'whole ' * whole}number from 1 to {limits.MAX_DELAY:,}.")
+    return values
 
 
-def _read_strategies(sheet: Sheet, heading: dict[str, str], rows: Ints) -> dict[int, Strategy]:
-    given = {key: sheet.numbers(heading[key], optional=True) for key in ("factor", "bid") if key in heading}
-    names = sheet.texts(heading["strategy"]).tolist() if "strategy" in heading else [""] * len(sheet.cells)
-    strategies = {}
-    for arm, row in enumerate(rows):
-        options = {key: values[row] for key, values in given.items() if not np.isnan(values[row])}
-        if options and not names[row]:
-            key = next(iter(options))
-            sheet.refuse(row, f"{key} is given with no strategy. Fill in a strategy column, or remove {key}.")
-        try:
-            rule = Strategy.named(names[row] or "truthful")
-            if rule.name != "truthful":
-                strategies[arm] = rule(**{key: options[key] for key in options.keys() & rule.known_keys()})
-        except SettingError as error:
-            sheet.refuse(row, str(error))
-    return strategies
+def _read_strategies(sheet: Sheet, heading: dict[str, str], arm_of_row: Ints) -> dict[int, Strategy]:
+    """An arm has one strategy, which any of its rows may give."""
+    entries: dict[int, dict[str, tuple[Any, int]]] = {}  # by arm and column: the value, and its row
+    for key in filter(heading.__contains__, ("strategy", "factor", "bid")):
+        cells = sheet.texts(heading[key]) if key == "strategy" else sheet.numbers(heading[key], optional=True).tolist()
+        for row, (arm, cell) in enumerate(zip(arm_of_row.tolist(), cells, strict=True)):
+            if cell != "" and not pd.isna(cell):
+                first, _ = entries.setdefault(arm, {}).setdefault(key, (cell, row))
+                if first != cell and fold(first) != fold(cell):
+                    sheet.refuse(row, f"{heading[key]} differs from this arm's {key} for another job type. Keep one.")
+    strategies = {arm: _strategy(sheet, entries[arm]) for arm in sorted(entries)}
+    return {arm: strategy for arm, strategy in strategies.items() if strategy.name != "truthful"}
+
+
+def _strategy(sheet: Sheet, entry: dict[str, tuple[Any, int]]) -> Strategy:
+    name, row = entry.pop("strategy", ("", 0))
+    try:
+        rule = Strategy.named(name or "truthful")
+        for key, (value, at) in entry.items():
+            if not name:
+                sheet.refuse(at, f"{key} is given with no strategy. Fill in a strategy column, or remove {key}.")
+            if key not in rule.known_keys() and (rule.name, key, value) != ("truthful", "factor", 1):
+                sheet.refuse(at, f"{rule.name} takes no {key}. Empty that cell, or change the strategy.")
+        return rule(**{key: entry[key][0] for key in entry.keys() & rule.known_keys()})
+    except SettingError as error:
+        sheet.refuse(row, str(error))
 
 
 def _join_observations(arm_table: ArmTable, observations: Observations) -> None:
     if arm_table.job_types:
         raise SettingError("arms.observations", "cannot be used with job types. Give means in a table")
-    sheet = read_sheet(observations.file, (observations.arm, observations.reward), "arms.observations.file")
-    arm_of_row, observed = pd.factorize(sheet.names(observations.arm))
-    rewards, (low, high) = sheet.numbers(observations.reward), observations.scale
-    problem = f"is outside its scale [{low:g}, {high:g}]. Set arms.observations.scale to the rewards' range."
-    sheet.require((rewards >= low) & (rewards <= high), observations.reward, problem)
-    rewards = (rewards - low) / (high - low)
-
-    arm_table.names = arm_table.names or observed.tolist()
-    chosen = observed.get_indexer(arm_table.names)
-    if (chosen < 0).any():
+    log, least = read_log(observations), observations.min_rows or 1
+    arm_table.names = arm_table.names or log.names
+    chosen = pd.Index(log.names, dtype=object).get_indexer(arm_table.names)
+    if (chosen < 0).any() and not observations.min_rows:
         missing = arm_table.names[int(chosen.argmin())]
-        raise InputError(f"{sheet.place}: arm {missing!r} of the arms table has no observation.")
-    counts = np.bincount(arm_of_row)
-    values, starts = rewards[np.argsort(arm_of_row, kind="stable")], counts.cumsum() - counts
+        raise InputError(
+            f"{log.place}: arm {missing!r} of the arms table has no observation. "
+            f"Mend its name, or set min_rows to leave it out."
+        )
+    arm_table.notes += log.notes
+    if unlisted := len(log.names) - int((chosen >= 0).sum()):
+        arm_table.notes.append(f"Observed arms left out, as the arms table does not list them: {unlisted:,}.")
+
+    counts = np.bincount(log.arms, minlength=len(log.names))
+    rows = np.where(chosen >= 0, counts[chosen], 0)
+    if rows.max() < least:
+        raise InputError(f"{log.place}: no arm has {least:,} rows, as min_rows asks. The most is {rows.max():,}.")
+    if len(thin := np.flatnonzero(rows < least)):
+        why = f"fewer than {least:,} rows" if observations.min_rows else "no row with gold"
+        who = listed((arm_table.names[arm] for arm in thin), 3)
+        arm_table.notes.append(f"Arms left out, as they have {why}: {len(thin):,} of {len(rows):,} ({who}).")
+        arm_table._keep(np.flatnonzero(rows >= least))
+        chosen = chosen[rows >= least]
+
+    values, starts = log.rewards[np.argsort(log.arms, kind="stable")], counts.cumsum() - counts
     arm_table.recorded = Observed(values, starts[chosen], counts[chosen], observations.order == "replay")
     if "mean" in arm_table.columns:
         arm_table.notes.append("The observations' means are used in place of the table's.")
-    arm_table.columns["mean"] = (np.bincount(arm_of_row, rewards) / counts)[None, chosen]
-    if left_out := len(observed) - len(chosen):
-        arm_table.notes.append(f"Observed arms left out, as the arms table does not list them: {left_out}.")
+    arm_table.columns["mean"] = (np.bincount(log.arms, log.rewards)[chosen] / counts[chosen])[None]
     if few := int((counts[chosen] < _FEW_OBSERVATIONS).sum()):
-        arm_table.notes.append(f"Arms with few observations (under {_FEW_OBSERVATIONS}): {few}.")
+        arm_table.notes.append(f"Arms with few observations (under {_FEW_OBSERVATIONS}): {few:,}.")

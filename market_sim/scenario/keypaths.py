@@ -31,7 +31,7 @@ def set_key(settings: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
             raise SettingError(path, f"unknown key: the scenario has no mechanism or strategy {selector!r}")
         for entry in entries:
             entry[option] = value
-            entry.pop(_ALTERNATIVES.get(option, ""), None)
+            entry.pop(option if value is None else _ALTERNATIVES.get(option, ""), None)
         return settings
     *parents, last = [head, rest] if head == "sweep" and rest else path.split(".")
     table = settings

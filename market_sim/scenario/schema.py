@@ -1,8 +1,11 @@
 """A scenario: everything that defines a market and the runs to make of it."""
 
+import codecs
 import itertools
 import math
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +14,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 import pandas as pd
 import tomli_w
-from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, PrivateAttr, model_validator
 
 from market_sim import limits
 from market_sim.core.options import AnyCase, Number, Options, SettingError, Whole
@@ -19,7 +22,7 @@ from market_sim.core.rule import Rule
 from market_sim.errors import InputError, suggest
 from market_sim.mechanisms import Mechanism
 from market_sim.scenario.keypaths import flatten, set_key
-from market_sim.scenario.reading import read_text
+from market_sim.scenario.reading import flat_frame, fold, listed, read_text
 from market_sim.strategies import Strategy
 
 ARM_COLUMNS = ("arm", "mean", "sd", "cost", "delay", "strategy", "factor", "bid", "job_type")
@@ -45,11 +48,29 @@ def _as_table(value: Any) -> Path | pd.DataFrame:
     if isinstance(value, str | Path):
         return Path(value).expanduser().absolute()
     if isinstance(value, pd.DataFrame | Mapping | list):
-        return pd.DataFrame(value).copy()
+        return flat_frame(pd.DataFrame(value))
     raise ValueError(f"should be a file's path, a DataFrame or a table of columns, not {value!r:.60}")
 
 
+def _as_scale(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("should be [low, high], with low below high")
+    return ends
+
+
+def _as_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f'{name!r:.60} is not a known encoding, such as "cp1251" or "shift_jis"') from None
+    return codecs.lookup(name).name
+
+
 Range = Annotated[tuple[Number, Number], BeforeValidator(_as_range)]
+Scale = Annotated[Range, AfterValidator(_as_scale)]
+Encoding = Annotated[str, AfterValidator(_as_encoding)]
+Headings = Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
+ArmName = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]  # as tables are read
 Table = Annotated[Any, PlainValidator(_as_table)]
 
 
@@ -60,18 +81,36 @@ def _require(ends: tuple[float, float] | None, key: str, low: float, high: float
 
 
 class Observations(Options):
-    """Real rewards, one to a row."""
+    """Real rewards, one to a row: a `reward`, or a `label` that earns 1 where it agrees with `gold`.
+
+    `arm`, `reward`, `label` and `gold` are headings of the `file`, and `names` heads a file that has no header.
+    Arms with fewer than `min_rows` rewards are left out.
+
+    >>> Observations(file="labels.csv", arm="worker", label="answer", gold="truth", min_rows=20).reward is None
+    True
+    """
 
     file: Table
+    names: Headings | None = None
+    encoding: Encoding | None = None
     arm: str = "arm"
-    reward: str = "reward"
+    reward: str | None = None
+    label: str | None = None
+    gold: str | None = None
+    min_rows: Whole | None = Field(None, ge=0)
     order: Annotated[Literal["resample", "replay"], AnyCase] = "resample"
-    scale: Range = (0.0, 1.0)
+    scale: Scale = (0.0, 1.0)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.scale[0] >= self.scale[1]:
-            raise SettingError("scale", "should be [low, high], with low below high")
+        if self.label is None and self.gold is None:
+            _fill_defaults(self, reward="reward")
+        elif self.label is None or self.gold is None:
+            raise SettingError("gold" if self.gold is None else "label", "is missing. Give both label and gold")
+        elif self.reward is not None or self.scale != (0, 1):
+            raise SettingError("scale" if self.reward is None else "reward", "cannot go with label and gold. Remove it")
+        elif fold(self.label) == fold(self.gold):
+            raise SettingError("gold", "should be another column than label")
         return self
 
 
@@ -87,6 +126,9 @@ class Arms(Options):
     sd: Range | None = None
     table: Table | None = None
     columns: dict[str, str] = Field({})
+    names: Headings | None = None
+    encoding: Encoding | None = None
+    scale: Scale | None = None
     observations: Observations | None = None
 
     @property
@@ -107,6 +149,9 @@ class Arms(Options):
             raise SettingError("delay", "should be whole numbers of rounds")
         if self.count is not None and not self.drawn:
             raise SettingError("count", "the table or the observations give the arms. Remove count")
+        for key in ("names", "encoding", "scale"):
+            if self.table is None and getattr(self, key) is not None:
+                raise SettingError(key, "describes arms.table, and there is none. Observations take their own")
         for column in self.columns:
             if column not in ARM_COLUMNS:
                 raise SettingError(f"columns.{column}", f"unknown key. {suggest(column, ARM_COLUMNS)}")
@@ -120,7 +165,7 @@ class Assignment(Options):
 
     strategy: Strategy
     share: Number | None = Field(None, ge=0, le=1)
-    arms: Annotated[tuple[str, ...], BeforeValidator(_as_list)] | None = None
+    arms: Annotated[tuple[ArmName, ...], BeforeValidator(_as_list)] | None = None
 
     @classmethod
     def build(cls, entry: Any) -> "Assignment":
@@ -194,22 +239,37 @@ class Scenario(Options):
         for key, values in self.sweep.items():
             if key in ("mechanisms", "sweep"):
                 raise SettingError(f"sweep.{key}", "cannot be swept. List the mechanisms at the top level")
-            try:
-                self.replace({"sweep": {}, key: values[0]})
-            except SettingError as error:
-                if "unknown" in error.problem:
-                    raise error.under("sweep") from None
+            values[:] = [None if self._means_none(key, value) else value for value in values]
+            if (error := self._refusal(key, values[0])) and "unknown" in error.problem:
+                raise error.under("sweep")
         return self
+
+    def _refusal(self, key: str, value: Any) -> SettingError | None:
+        try:
+            self.replace({"sweep": {}, key: value})
+        except SettingError as error:
+            return error
+        return None
+
+    def _means_none(self, key: str, value: Any) -> bool:
+        """TOML has no None. An empty table stands for it, and so does "none" where the key takes no such text."""
+        if isinstance(value, str):
+            return value.lower() == "none" and self._refusal(key, value) is not None
+        return isinstance(value, dict) and not value
 
     @classmethod
     def from_file(cls, path: str | Path, changes: Mapping[str, Any] | None = None) -> Self:
         """Read a TOML file, whose paths are relative to it, and apply changes as `replace` does."""
         path = Path(path)
+        text = read_text(path)
         try:
-            settings = tomllib.loads(read_text(path))
+            settings = tomllib.loads(text)
             _anchor_paths(settings, path.parent)
             scenario = cls(**_changed(settings, changes or {}))
-        except (tomllib.TOMLDecodeError, SettingError) as error:
+        except tomllib.TOMLDecodeError as error:
+            lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"\(at line (\d+),", str(error))]
+            raise InputError(f"{path}: {error}" + f": {listed(lines)}" * bool(lines)) from None
+        except SettingError as error:
             raise InputError(f"{path}: {error}") from None
         scenario._file, scenario._whole_path = path, path.absolute()
         return scenario
@@ -255,10 +315,21 @@ class Scenario(Options):
 
     def to_dict(self) -> dict[str, Any]:
         """The resolved scenario as plain data: every default filled in, and every path absolute."""
-        return dict(_plain(self))
+        plain = dict(_plain(self))
+        # A default that depends on a swept key is left for each point to work out.
+        if "rounds" in self.sweep and "budget" not in self.model_fields_set:
+            plain.pop("budget", None)
+        if any(key.startswith(("arms.table", "arms.observations")) for key in self.sweep):
+            for key in {"count", "mean"} - self.arms.model_fields_set:
+                plain["arms"].pop(key, None)
+        return plain
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.to_dict())
+        """The resolved scenario as the text of a file that `from_file` reads."""
+        plain = self.to_dict()
+        for values in plain.get("sweep", {}).values():
+            values[:] = [{} if value is None else value for value in values]
+        return tomli_w.dumps(plain)
 
 
 def _fill_defaults(settings: Options, **defaults: Any) -> None:
@@ -320,14 +391,14 @@ def _plain(value: Any) -> Any:
         fields = {key: _plain(item) for key, item in value if item is not None}
         return {**fields.pop("strategy", {}), **{key: item for key, item in fields.items() if item != {}}}
     if isinstance(value, pd.DataFrame):
-        value = value.reset_index() if value.index.name else value
-        return {str(name): _plain(cells.astype(object).fillna("").tolist()) for name, cells in value.items()}
+        columns = flat_frame(value).items()
+        return {str(name): _plain(cells.astype(object).fillna("").tolist()) for name, cells in columns}
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _plain(item) for key, item in value.items() if item is not None}
     if isinstance(value, Sequence) and not isinstance(value, str):
         return [_plain(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, int | float) else str(value)
+    return value if isinstance(value, int | float | None) else str(value)
 
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | Path | None

@@ -145,3 +145,37 @@ def test_a_scenario_lists_the_files_that_it_reads(tmp_path, monkeypatch):
     assert market(FOUR_ARMS).input_files == []
     monkeypatch.chdir(tmp_path.parent)
     assert tmp_path / "market.toml" in scenario.input_files
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        {"rounds": [None, 5]},
+        {"arms.delay": [None, 2], "epsilon-first.epsilon": [0.5, None]},
+        {"arms.table": [None, pd.DataFrame(FOUR_ARMS)]},
+    ],
+)
+def test_none_in_a_sweep_round_trips(tmp_path, sweep):
+    def points(scenario):
+        return [point.to_dict() for _, point in scenario.points()]
+
+    scenario = ms.Scenario(mechanisms="epsilon-first", winners=2, sweep=sweep)
+    (tmp_path / "saved.toml").write_text(scenario.to_toml())
+    assert points(ms.Scenario(**scenario.to_dict())) == points(scenario)
+    assert points(ms.Scenario.from_file(tmp_path / "saved.toml")) == points(scenario)
+
+
+def test_a_saved_sweep_with_none_runs_again(tmp_path):
+    results = ms.run(small(sweep={"rounds": [None, 5]}), out=tmp_path)
+    assert_same_tables(ms.run(ms.load(tmp_path).scenario), results)
+
+
+def test_the_word_none_in_a_sweep_is_none_unless_the_key_takes_text():
+    sweep = {"rounds": ["None", 5], "aucb.label": ["none"]}  # the first release saved None as "None"
+    assert ms.Scenario(sweep=sweep).sweep == {"rounds": [None, 5], "aucb.label": ["none"]}
+
+
+def test_a_line_that_is_not_toml_is_shown(tmp_path):
+    (tmp_path / "market.toml").write_text("seed = 1\nwinners =\u00a02\n", encoding="utf-8")
+    with pytest.raises(ms.InputError, match=r"line 2.*: 'winners =\\xa02'"):
+        ms.Scenario.from_file(tmp_path / "market.toml")
