@@ -79,7 +79,8 @@ def _plain_failures() -> Iterator[None]:
 
 def _stop(signal_number: int) -> NoReturn:
     try:
-        print("Stopped. With --out, the same command resumes.", file=sys.stderr, flush=True)
+        cursor = "\x1b[?25h" * os.isatty(2)  # which a progress bar may have hidden
+        os.write(2, f"{cursor}Stopped. With --out, the same command resumes.\n".encode())
     finally:
         os._exit(128 + signal_number)  # without waiting for a thread that is compiling, or in an endless loop
 
