@@ -18,7 +18,7 @@ def load(table, **arms):
 
 @pytest.mark.parametrize("heading", ["worker", "Name"])
 def test_the_only_column_of_distinct_text_names_the_arms(heading):
-    table = load({"id": [7, 8], "town": ["Oslo", "Oslo"], heading: ["ann", "bo"], **TWO})
+    table = load({"id": [7, None], "town": ["Oslo", "Oslo"], heading: ["ann", "bo"], **TWO})
     assert (table.names, table.headings["arm"], list(table.other_columns)) == (["ann", "bo"], heading, ["id", "town"])
     assert f"The arms' names are taken from the column '{heading}'." in table.notes
 

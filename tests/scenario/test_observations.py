@@ -75,6 +75,12 @@ def test_bad_observations(observed, content, keys, message):
         means(observed(content, **keys))
 
 
+def test_the_header_that_pandas_gives_unnamed_columns_is_pointed_out(observed):
+    scenario = observed("0,1,2\nann,5,1\n", arm=0, reward=2)
+    assert means(scenario) == {"ann": 1}
+    assert "Row 1 ('0', '1', '2') is taken as the header" in notes(scenario)
+
+
 def test_money_is_a_reward_once_it_has_a_scale(observed):
     assert means(observed("arm,reward\na,$5\n", scale=[0, 20])) == {"a": 0.25}
 

@@ -72,6 +72,8 @@ def saved(tmp_path, content, name="arms.csv"):
         CLEAN.replace("0.35", "\uff10.\uff135"),
         unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("cost", "cost,note").replace("0.35", '0.35,"slow,\nbut careful, kind, cheap, and so on\n"'),
+        CLEAN.replace("cost", "cost,note").replace("0.35", '0.35,"12 Main St,\nFlat 4, Oslo, 0150, Norway"'),
+        f'"Workers\nof 2026"\n{CLEAN}',
         CLEAN.replace("cost", 'cost,"long\nnote"').replace("0.35", '0.35,a 5" screen'),
         pytest.param(CLEAN.replace("cost", "cost,note").replace("0.35", "0.35," + "x" * 200_000), id="long cell"),
         CLEAN.replace("0.6", "60%").replace("0.35", "$0.35"),
@@ -119,7 +121,7 @@ def test_the_column_decides_its_decimal_mark(tmp_path, column, costs):
         (CLEAN.replace("0.35", "-1"), r"row 3: cost '-1' is outside \(0, max_cost\]"),
         (CLEAN.replace("0.9", "90"), r"row 3: mean '90' is outside \[0, 1\]"),
         (CLEAN.replace("NA", ""), "row 3: arm '' is empty"),
-        (CLEAN.replace(".", ","), "row 2: .* has 5 cells for 3 columns"),
+        (CLEAN.replace(".", ","), "row 2: .* has 5 cells, not 3"),
         ('mean,cost\n1,"1,234"\n', "row 2: cost '1,234' may be thousands or a decimal"),
         ("mean;cost\n0,5;1.234\n", "row 2: cost '1.234' may be thousands or a decimal"),
         ("mean;cost\n1;0,5\n1;0.5\n", "row 2: cost '0,5' has a comma"),
@@ -131,8 +133,8 @@ def test_the_column_decides_its_decimal_mark(tmp_path, column, costs):
         (CLEAN + "Total:,1,1\n", "row 5: arm 'Total:' looks like a summary row"),
         (CLEAN + "Mean,1,1\nMax,1,1\n", "row 5: arm 'Mean' looks like a summary row"),
         ("id,mean,cost\n1,1,1\n2,1,1\n3,1,1\nAVG (3 arms),1,1\n", "row 5: id .* looks like a summary row"),
-        (CLEAN.replace("NA", "Smith, John"), "row 3: 'Smith,John,0.9,0.35' has 4 cells for 3 columns. Put quotes"),
-        ("mean,cost,note\n1,950,\n1,1,200,\n", "row 3: .* has 4 cells for 3 columns"),
+        (CLEAN.replace("NA", "Smith, John"), "row 3: 'Smith,John,0.9,0.35' has 4 cells, not 3. Put quotes"),
+        ("mean,cost,note\n1,950,\n1,1,200,\n", "row 3: .* has 4 cells, not 3"),
         (CLEAN.replace("NA", "#N/A"), "row 3: arm '#N/A' is an error"),
         (CLEAN.replace("0.9", "$0.90"), r"row 3: mean '\$0.90' is money"),
         ("ann,0.9,0.5\nbo,0.5,0.3\n", "row 1 .* is not a header. Add one, or set arms.names"),
@@ -232,8 +234,9 @@ def test_an_amount_is_read_right_or_refused_as_doubtful(amounts, sign, marks, pl
     ],
 )
 def test_rows_never_vanish_into_a_quote(tmp_path, rows, separator):
-    path = saved(tmp_path, f"arm,mean,cost,notes\n{rows}".replace(",", separator))
-    assert 'row 2: a quote (") opens a cell' in refusal(path, max_cost=3)
+    for header in ("arm,mean,cost,notes", "arm,mean,cost,notes,more"):
+        path = saved(tmp_path, f"{header}\n{rows}".replace(",", separator))
+        assert 'row 2: a quote (") opens a cell' in refusal(path, max_cost=3)
 
 
 @given(st.lists(st.text('ab ,;"\n', max_size=12), min_size=1, max_size=5), st.sampled_from(",;\t"))
@@ -336,7 +339,7 @@ def test_names_head_a_table_that_has_no_header(tmp_path):
     for table in (workbook(tmp_path, *rows), pd.DataFrame(rows)):
         assert read(table, arms=names) == (NAMES, MEANS, COSTS)
     assert "3 columns of arms.names" in refusal(saved(tmp_path, "0.5,0.2\n"), arms=names)
-    assert "4 cells for 3 columns" in refusal(saved(tmp_path, "1,ann,0.5,0.2\n"), arms=names)
+    assert "4 cells, not 3" in refusal(saved(tmp_path, "1,ann,0.5,0.2\n"), arms=names)
     assert "4 columns" in refusal(workbook(tmp_path, [1, 1, 0.5, 0.2]), arms=names)
 
 

@@ -49,7 +49,7 @@ def _rows(path: Path, reader: Any, header: Header, wanted: Collection[str]) -> I
 
     def too_wide(number: int, row: list[str]) -> InputError:
         return InputError(
-            f"{path}, row {number}: {listed([separator.join(row)])} has {len(row)} cells for {width} columns. "
+            f"{path}, row {number}: {listed([separator.join(row)])} has {len(row)} cells, not {width}. "
             f"Put quotes around a cell that holds {separator!r}."
         )
 
@@ -90,10 +90,10 @@ def _holds_rows(row: list[str], width: int, separator: str) -> bool:
     numeric = [at for at, cell in enumerate(row[:width]) if _NUMBER.fullmatch(cell)]
 
     def is_row(cells: list[str]) -> bool:
-        if len(cells) < width:
+        if len(cells) < max(min(width, len(row)), 2):
             return False
-        if numeric:
-            return any(_NUMBER.fullmatch(cells[at]) for at in numeric)
-        return not any(cell.startswith(" ") for cell in cells[1:width])  # prose has a space after its commas
+        numbers = [bool(_NUMBER.fullmatch(cells[at])) for at in numeric]
+        like_prose = any(cell.startswith(" ") for cell in cells[1 : width - 1] or cells[1:2])  # a space after a comma
+        return (any(numbers) and all(numbers)) if like_prose else (any(numbers) or not numeric)
 
     return len(lines) > 1 and (any(row[width:]) or sum(is_row(line.split(separator)) for line in lines if line) > 1)

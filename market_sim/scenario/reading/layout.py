@@ -50,7 +50,9 @@ class Header:
 
     @property
     def notes(self) -> list[str]:
-        """What was left out."""
+        """What was left out, or assumed."""
+        if not self.merit[0] and self.headings[:2] == ["0", "1"]:
+            return [f"Row {self.row} ({listed(self.headings, 4)}) is taken as the header. If it is data, set names."]
         return [f"Rows left out above the header, which is row {self.row}: {self.titles}."] * bool(self.titles)
 
     def table(self, rows: Iterable[Sequence[Any]]) -> pd.DataFrame:

@@ -234,9 +234,9 @@ class Sheet:
         return (values - low) / (high - low)
 
     def is_text(self, heading: str) -> bool:
-        """Whether at least half of a column's cells are not numbers."""
+        """Whether at least half of a column's cells hold something other than a number."""
         column = self._column(heading)
-        return bool(column.by_row(column.numerals.valid, True).mean() <= 0.5)
+        return bool(column.by_row(column.numerals.valid | (column.typed == ""), True).mean() <= 0.5)
 
     def values(self, heading: str) -> NDArray[Any]:
         """A column as floats if it holds only numbers (an empty cell is NaN), and else as text. It never refuses."""
