@@ -1,6 +1,7 @@
 from . import plots, scheduling
-from .abm.agents import ArmAgent, PlatformAgent, ServerAgent
+from .abm.arms import ArmAgent, ServerAgent
 from .abm.model import MarketModel
+from .abm.platform import PlatformAgent
 from .analyses.audit import audit, deviate
 from .analyses.collusion import collude
 from .analyses.compare import compare
@@ -9,8 +10,9 @@ from .analyses.run import run
 from .analyses.schedule import schedule
 from .analyses.tournament import tournament
 from .core.compile import step
+from .core.critical import critical_payments
 from .core.selection import first_losing_score, pay_bids, pull_all, pull_at_random, pull_best, top_k
-from .core.steps import Award, Setting, View, average, fits
+from .core.view import ABSTAIN, STOP, Award, Setting, View, average, fits
 from .errors import Cancelled, InputError
 from .mechanisms import Mechanism
 from .papers import reproduce
@@ -19,11 +21,14 @@ from .results import Audit, Collusion, Comparison, Outcome, Reproduction, Result
 from .scenario import Scenario
 from .scenario.plugins import load_plugin
 from .scheduling import Plan, best_schedule
-from .strategies import AdaptiveStrategy, ConstantStrategy
+from .strategies import AdaptiveStrategy, ConstantStrategy, TimedStrategy
+from .worlds import Scene, World
 
 __version__: str
 _imported_at: float
 __all__ = [
+    "ABSTAIN",
+    "STOP",
     "AdaptiveStrategy",
     "ArmAgent",
     "Audit",
@@ -41,16 +46,20 @@ __all__ = [
     "Reproduction",
     "Results",
     "Scenario",
+    "Scene",
     "Schedules",
     "ServerAgent",
     "Setting",
+    "TimedStrategy",
     "Tournament",
     "View",
+    "World",
     "audit",
     "average",
     "best_schedule",
     "collude",
     "compare",
+    "critical_payments",
     "deviate",
     "equilibrium",
     "first_losing_score",

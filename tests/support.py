@@ -12,13 +12,12 @@ from typer.testing import CliRunner
 
 import market_sim as ms
 from market_sim.cli import app
-from market_sim.core.compile import is_built_in
 from market_sim.strategies import Strategy
 
 FOUR_ARMS = {"arm": list("abcd"), "mean": [0.6, 0.9, 0.7, 0.4], "cost": [0.2, 0.35, 0.5, 0.9]}
-MECHANISMS = sorted(name for name, rule in ms.Mechanism.registry.items() if is_built_in(rule))
+MECHANISMS = sorted(name for name, rule in ms.Mechanism.registry.items() if rule.shipped)
 AUCTIONS = [name for name in MECHANISMS if not ms.Mechanism.registry[name].scheduler]
-STRATEGIES = sorted(name for name, rule in Strategy.registry.items() if is_built_in(rule))
+STRATEGIES = sorted(name for name, rule in Strategy.registry.items() if rule.shipped)
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = [sys.executable, "-m", "market_sim"]
 

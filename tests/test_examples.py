@@ -9,11 +9,10 @@ import matplotlib.pyplot as plt
 import pytest
 
 import market_sim as ms
-from market_sim.core.compile import is_built_in
 
 ROOT = Path(__file__).parents[1]
 SCENARIOS = ROOT / "scenarios"
-AUCTIONS = {name for name, rule in ms.Mechanism.registry.items() if is_built_in(rule) and not rule.scheduler}
+AUCTIONS = {name for name, rule in ms.Mechanism.registry.items() if rule.shipped and not rule.scheduler}
 EXAMPLES = [
     path.relative_to(ROOT).as_posix()
     for pattern in ("scenarios/*.py", "scenarios/*.toml", "analysis/*.py")

@@ -1,7 +1,8 @@
 """The Mesa engine."""
 
-import secrets
+import copy
 import struct
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -9,35 +10,51 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from market_sim.abm.agents import ArmAgent, PlatformAgent, ServerAgent
-from market_sim.core.books import Books, LedgerSink
-from market_sim.core.compile import direct
+from market_sim.abm.arms import ArmAgent, ServerAgent
+from market_sim.abm.keywords import scenario_from
+from market_sim.abm.platform import PlatformAgent
+from market_sim.core.arrays import Floats
+from market_sim.core.bidders import bad_bid
+from market_sim.core.clock import NEVER
 from market_sim.core.draws import Draws
-from market_sim.core.market import COUNTS, LEDGER_ROW, NEEDS_SERVICE, NEVER, RUNNING, TOTALS, open_round, settle
 from market_sim.core.population import Population
-from market_sim.core.steps import Floats
+from market_sim.core.records import COUNTS, LEDGER_ROW, TOTALS, LedgerSink
+from market_sim.core.run import Run
 from market_sim.core.stopping import stop_if_asked
-from market_sim.core.streams import Stream, generator
+from market_sim.core.streams import Stream
+from market_sim.core.view import ABSTAIN
 from market_sim.errors import InputError
 from market_sim.mechanisms import Mechanism
 from market_sim.results.ledger import name_pulls
+from market_sim.scenario import Scenario, ScenarioLike
 from market_sim.scenario.drawing import draw_population
-from market_sim.scenario.schema import Arms, Scenario, ScenarioLike, as_scenario
 from market_sim.strategies import AgentStrategy, Strategy
-
-_open_round, _settle = direct(open_round), direct(settle)
 
 
 class MarketModel(mesa.Model):
     """One run of one market. One step is one round.
 
-    Flat keywords change the scenario: its own keys (`winners=5`), those of its arms (`count=10`), the
-    mechanism's options (`epsilon=0.5`), and a strategy's share (`inflating=0.25`). `rng` is the seed; with
-    no scenario and no seed, one is chosen at random, as in any Mesa model. `arm_class` is an `ArmAgent`
-    subclass for the arms that have no other strategy. `collect=False` leaves the `datacollector` empty.
+    Args:
+        scenario: A scenario, its keys or its file. By default, the AUCB paper's market.
+        mechanism: In place of the scenario's first.
+        rng: The seed. With no scenario and no seed, one is chosen at random, as in any Mesa model.
+        market: Which of the scenario's markets to draw.
+        replication: Which sequence of luck to meet.
+        arm_class: An `ArmAgent` subclass, for the arms that have no other strategy.
+        platform_class: A `PlatformAgent` subclass.
+        ledger: Whether to keep every pull, in `model.ledger`.
+        collect: Whether `model.datacollector` collects after each step.
+        **kwargs: The scenario's own keys (`winners=5`), those of its arms (`count=10`), the mechanism's options
+            (`epsilon=0.5`), and a strategy's share (`inflating=0.25`).
+
+    Example:
+        model = ms.MarketModel(count=10, winners=3, budget=500, rng=1)
+        model.run_model()
+        print(model.totals, model.arms[0].payoff)
     """
 
     settings: Scenario
+    scenario = property(lambda self: None, lambda self, mesas: None)  # or a Reset on Mesa 3.5 passes Mesa's own to us
 
     def __init__(
         self,
@@ -48,158 +65,220 @@ class MarketModel(mesa.Model):
         market: int = 0,
         replication: int = 0,
         arm_class: type[ArmAgent] | None = None,
+        platform_class: type[PlatformAgent] = PlatformAgent,
         ledger: bool = False,
         collect: bool = True,
-        **keys: Any,
+        **kwargs: Any,  # SolaraViz knows them by this name alone
     ) -> None:
-        if type(scenario).__module__.startswith("mesa."):  # SolaraViz hands back Mesa 3.5's own empty scenario
-            scenario = None
-        seed = keys.pop("seed", None) if rng is None else rng
-        if isinstance(seed, np.random.Generator):
-            seed = int(seed.integers(2**32))
-        if seed is not None or scenario is None:
-            keys["seed"] = secrets.randbits(32) if seed is None else seed
-        self.settings = _with_flat_keys(as_scenario(scenario), mechanism, arm_class, keys)
+        if not (isinstance(platform_class, type) and issubclass(platform_class, PlatformAgent)):
+            raise InputError(f"platform_class should be a subclass of ms.PlatformAgent, not {platform_class!r}.")
+        self.settings = scenario_from(scenario, mechanism, rng, arm_class, kwargs)
         population, chosen = draw_population(self.settings, market), self.settings.mechanisms[0]
         population.check(chosen)
-        self._ledger_chunks: list[Any] | None = [np.empty(0, LEDGER_ROW)] if ledger else None
-        sink = self._ledger_chunks.append if self._ledger_chunks else None
-        self._open(population, chosen, Draws(population, replication), sink, collect)
+        self._ledger = _Ledger() if ledger else None
+        self._open(population, chosen, Draws(population, replication), self._ledger, platform_class, collect)
 
     @classmethod
     def for_run(
-        cls, population: Population, mechanism: Mechanism, luck: Draws, ledger: LedgerSink | None = None
+        cls, population: Population, mechanism: Mechanism, draws: Draws, ledger: LedgerSink | None = None
     ) -> Self:
         """The model for one run of a job, whose market is already drawn."""
         model = cls.__new__(cls)
-        model._open(population, mechanism, luck, ledger, collect=False)
+        model._open(population, mechanism, draws, ledger, PlatformAgent, collect=False)
         return model
 
     def _open(
-        self, population: Population, mechanism: Mechanism, luck: Draws, sink: LedgerSink | None, collect: bool
+        self,
+        population: Population,
+        mechanism: Mechanism,
+        draws: Draws,
+        sink: LedgerSink | None,
+        platform_class: type[PlatformAgent],
+        collect: bool,
     ) -> None:
-        seeds = generator(population.seed, Stream.AGENTS, population.market, luck.replication)
-        super().__init__(rng=int(seeds.integers(2**63)))
-        self.books = Books(population, mechanism, luck, sink)
-        self.max_cost = population.max_cost
-        self.learners: dict[int, ArmAgent] = {}  # arms sign up here to be told each round's outcome
-        self.arms = [_agent_class(population, arm)(self, arm) for arm in range(len(population))]
-        self.platform = PlatformAgent(self, self.books.desk)
-        self._bids, self._pins = np.zeros(len(population)), dict[int, float]()
+        super().__init__(rng=int(draws.generator(Stream.AGENTS).integers(2**63)))
+        self.run = ModelRun(population, mechanism, draws, sink)
+        self.run.model, self.running, self.max_cost = self, self.run.running, population.max_cost
+        self.asks: list[float] = self.run.state.bidders.asks.tolist()  # what each arm's strategy would bid
+        self.vacancy: int | str | None = None  # the agent that the model is making
+        self._steppers: dict[mesa.Agent, None] = {}
+        self._learners: dict[ArmAgent, None] = {}
+        self._in_round, self._bids = False, np.zeros(len(population))
+        self.arms = [self._make_arm(arm) for arm in range(len(population))]
+        self.platform = self._make(platform_class, "platform")
         self._collect, self._collected = collect, dict[str, float]()
         self.datacollector = mesa.DataCollector({name: partial(_report, name) for name in TOTALS})
 
+    def _make(self, kind: Any, vacancy: int | str, *arguments: Any) -> Any:
+        self.vacancy = vacancy
+        agent = kind(self, *arguments)
+        self.vacancy = None
+        return agent
+
+    def _make_arm(self, arm: int) -> ArmAgent:
+        strategy, population = self.run.strategy(arm), self.run.population
+        if isinstance(strategy, AgentStrategy):
+            return self._make(strategy.agent_class, arm, arm)
+        blocks = population.blocking and population.delays[:, arm].max() > 1
+        return self._make(ServerAgent if blocks else ArmAgent, arm, arm)
+
     def step(self) -> None:
+        """Play one round."""
         if self.running:
-            self._play_round()
+            self._take_bids()
+            if self._close_round():
+                self._tell_arms()
+            self._after_round()
         if self._collect:
             self._collected = self.totals
             self.datacollector.collect(self)
 
-    def _play_round(self) -> None:
-        books, platform = self.books, self.platform
-        _open_round(books.market)
-        culprit = platform.receive(self._gather_bids())
-        if culprit >= 0:
-            books.refuse_bid(culprit, float(self._bids[culprit]))
-        count = platform.clear()
-        status = _settle(books.market, books.desk.award, count)
-        if status <= NEEDS_SERVICE:
-            platform.learn(count)
-            if self.learners:
-                self._teach(count)
-        else:
-            platform.withdraw()
-        if status != RUNNING or books.board.now["round"] == books.next_stop:
-            books.attend(status)
-            self.running = books.running
+    def _take_bids(self) -> None:
+        self._in_round = True
+        self.run.open_round()
+        if self.run.asks_vary:
+            self.asks[:] = self.run.state.bidders.asks.tolist()
+        for agent in tuple(self._steppers):
+            if agent in self._steppers:
+                agent.step()
+        self.platform.receive(self._gather_bids())
 
     def _gather_bids(self) -> Floats:
-        if self.books.market.blocking:
-            available = self.books.board.available.tolist()
-            bids = [arm.bid() if free else 0.0 for arm, free in zip(self.arms, available, strict=True)]
+        supply = self.run.state.supply
+        if supply.blocking or supply.turnover:
+            invited = self.run.state.platform.board.invited.tolist()
+            bids = [arm.bid() if asked else None for arm, asked in zip(self.arms, invited, strict=True)]
+            bids = [ABSTAIN if bid is None else bid for bid in bids]
         else:
             bids = [arm.bid() for arm in self.arms]
-        for arm, bid in self._pins.items():
-            bids[arm] = bid
         try:
             struct.pack_into(f"{len(bids)}d", self._bids.data, 0, *bids)  # a third of NumPy's time
         except struct.error:
-            culprit = next(arm for arm, bid in enumerate(bids) if not isinstance(bid, int | float | np.number))
-            self.books.refuse_bid(culprit, bids[culprit])
+            for arm, bid in enumerate(bids):
+                if not isinstance(bid, int | float | np.number | None):
+                    raise bad_bid(self.run.population, arm, self.run.strategy(arm), bid, self.round) from None
+                self._bids[arm] = ABSTAIN if bid is None else bid
         return self._bids
 
-    def _teach(self, count: int) -> None:
-        award, available = self.books.desk.award, self.books.board.available.tolist()
+    def _close_round(self) -> bool:
+        """Clear, reserve, produce, pay, post and learn, as `core.round.close_round` lists them."""
+        own = self.platform.own_phases()
+        return self.run.close_round(self.run.phases.closing_with(**own) if own else None)
+
+    def _tell_arms(self) -> None:
+        if not self._learners:
+            return
+        award, invited = self.run.state.platform.award, self.run.state.platform.board.invited
         outcomes = zip(award.payments.tolist(), award.rewards.tolist(), strict=True)
-        won = dict(zip(award.winners[:count].tolist(), outcomes, strict=False))
-        for arm in self.learners.values():
-            if available[arm.position]:
+        won = dict(zip(self.platform.payments, outcomes, strict=False))
+        for arm in tuple(self._learners):
+            if invited[arm.position]:
                 arm.learn(arm.position in won, *won.get(arm.position, (0.0, 0.0)))
+
+    def _after_round(self) -> None:
+        self._in_round = False
+        self.run.attend_if_due()
+        self.running &= self.run.running
+
+    def register_agent(self, agent: mesa.Agent) -> None:
+        super().register_agent(agent)
+        if type(agent).step is not mesa.Agent.step:
+            self._steppers[agent] = None
+        if isinstance(agent, ArmAgent) and type(agent).learn is not ArmAgent.learn:
+            self._learners[agent] = None
+
+    def deregister_agent(self, agent: mesa.Agent) -> None:
+        super().deregister_agent(agent)
+        self._steppers.pop(agent, None)
+        self._learners.pop(agent, None)
+        if agent is self.platform:
+            self.run.remove(slice(None))
+        elif isinstance(agent, ArmAgent) and self.arms[agent.position] is agent:
+            self.run.remove(agent.position)
+        if not self._in_round:
+            self._after_round()
 
     def advance(self, until: int = NEVER) -> None:
         """Step until so many rounds are done, or the run ends."""
-        while self.running and self.books.round < until:
+        while self.running and self.run.round < until:
             stop_if_asked()
             self.step()
-        self.books.flush()
+        self.run.flush()
 
-    def pin(self, arm: int, bid: float) -> None:
-        """From now on the arm at this position makes this bid, whatever its strategy."""
-        self._pins[arm] = bid
+    def fork(self) -> Self:
+        """An independent copy of the run as it stands, which will meet the same luck."""
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        self.run.flush()
+        constants = self.run.population, vars(self).get("settings")
+        memo.update({id(constant): constant for constant in constants})
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
+        return twin
 
     @property
     def round(self) -> int:
-        """The rounds played so far. While the arms bid, it is the round that they bid in."""
-        return self.books.round
+        """The rounds played so far. While the arms step and bid, it is the round that they bid in."""
+        return self.run.round
 
     @property
     def totals(self) -> dict[str, float]:
         """The running totals, as the datacollector records them."""
-        totals = dict(zip(TOTALS, self.books.totals().tolist(), strict=True))
+        totals = dict(zip(TOTALS, self.run.totals().tolist(), strict=True))
         return totals | {name: int(totals[name]) for name in COUNTS}
 
     @property
     def ledger(self) -> pd.DataFrame:
         """One row for each pull so far."""
-        if self._ledger_chunks is None:
+        if self._ledger is None:
             raise InputError("This model keeps no ledger. Build it with ledger=True.")
-        self.books.flush()
-        rows, population = np.concatenate(self._ledger_chunks), self.books.population
-        arms, costs = np.array(population.names, object)[rows["arm"]], self.books.market.costs[rows["arm"]]
-        return pd.DataFrame(name_pulls(rows, arms, costs, population.job_types))
+        self.run.flush()
+        rows, population = np.concatenate([np.empty(0, LEDGER_ROW), *self._ledger.chunks]), self.run.population
+        return pd.DataFrame(name_pulls(rows, np.array(population.names, object)[rows["arm"]], population.job_types))
+
+
+class _Ledger:
+    def __init__(self) -> None:
+        self.chunks: list[Any] = []
+
+    def __call__(self, rows: Any) -> None:
+        self.chunks.append(rows)
 
 
 def _report(name: str, model: MarketModel) -> float:
     return model._collected.get(name, 0)
 
 
-def _agent_class(population: Population, arm: int) -> type:
-    strategy = population.strategy(arm)
-    if isinstance(strategy, AgentStrategy):
-        return strategy.agent_class
-    return ServerAgent if population.blocking and population.delays[:, arm].max() > 1 else ArmAgent
+class ModelRun(Run):
+    """A model's run. To an analysis it is any run, but its rounds are the model's steps."""
 
+    model: MarketModel
 
-def _with_flat_keys(scenario: Scenario, mechanism: Any, arm_class: Any, keys: dict[str, Any]) -> Scenario:
-    titled = {listed.title: listed for listed in scenario.mechanisms}
-    mechanism = titled.get(mechanism, mechanism) if isinstance(mechanism, str) else mechanism
-    chosen = Mechanism.build(mechanism or scenario.mechanisms[0])
-    changes: dict[str, Any] = {"mechanisms": [chosen], "sweep": {}}
-    if mechanism is None or chosen in scenario.mechanisms:
-        changes["winners"] = scenario.winners
-    strategies: list[Any] = list(scenario.strategies)
-    for key, value in keys.items():
-        if key == "arms" and isinstance(value, int | np.integer):
-            changes["arms.count"] = value
-        elif key in Arms.known_keys():
-            changes[f"arms.{key}"] = value
-        elif key in chosen.known_keys():
-            changes[f"mechanisms.0.{key}"] = value
-        elif key.replace("_", "-") in Strategy.registry:
-            strategies.append({"name": key.replace("_", "-"), "share": value})
-        else:
-            changes[key] = value
-    if arm_class is not None:
-        strategies.append({"name": arm_class})
-    return scenario.replace({"strategies": strategies, **changes})
+    def advance(self, until: int = NEVER) -> None:
+        self.model.advance(until)
+
+    def take_bids(self) -> None:
+        self.model._take_bids()
+
+    def assign(self, chosen: Mapping[int, Strategy]) -> None:
+        """An agent with a class of its own would keep its own bids, so it is replaced."""
+        self.retrain(chosen)
+        for arm, strategy in chosen.items():
+            old = self.model.arms[arm]
+            if isinstance(strategy, AgentStrategy) or hasattr(old, "as_strategy"):
+                self.model.arms[arm] = self.model._make_arm(arm)
+                old.remove()
+
+    def retrain(self, chosen: Mapping[int, Strategy]) -> None:
+        super().retrain(chosen)
+        for arm in chosen:
+            self.model.asks[arm] = float(self.state.bidders.asks[arm])
+
+    def fork(self) -> Self:
+        return copy.deepcopy(self.model, {id(self._sink): None}).run  # type: ignore[return-value]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = super().__deepcopy__(memo)
+        twin.model = copy.deepcopy(self.model, memo)
+        return twin

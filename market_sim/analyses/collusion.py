@@ -117,11 +117,11 @@ def _first_loser_ring(reruns: Reruns, size: int) -> dict[int, float]:
     """The arm that sets the price bids the cap, for the winners who gain most by that."""
     population, run = reruns.population, reruns.start(0, {})
     run.advance()
-    scores = np.array([score_of(run.books.desk.award, arm) for arm in range(len(population))])
+    scores = np.array([score_of(run.state.platform.award, arm) for arm in range(len(population))])
     if np.isfinite(scores).sum() <= population.winners:  # the mechanism's ranking shows no loser
         scores = population.average_means / population.costs
     loser = int(np.argsort(-scores, kind="stable")[min(population.winners, len(population) - 1)])
-    lifted = reruns.play(0, {loser: population.max_cost}).payoffs - run.books.payoffs
+    lifted = reruns.play(0, {loser: population.max_cost}).payoffs - run.payoffs()
     partners = [arm for arm in np.argsort(-lifted, kind="stable").tolist() if arm != loser][: size - 1]
     return {loser: population.max_cost, **_honest(population, partners)}
 

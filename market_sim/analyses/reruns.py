@@ -2,25 +2,29 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
+from functools import lru_cache
 from typing import NamedTuple
 
-from market_sim.core.books import LedgerSink, Run
+from market_sim.core.arrays import Floats, Ints
 from market_sim.core.draws import Draws
-from market_sim.core.market import TOTALS
 from market_sim.core.population import Population
-from market_sim.core.rewards import Normal
-from market_sim.core.steps import Floats, Ints
+from market_sim.core.records import LedgerSink
+from market_sim.core.rewards import NORMAL
+from market_sim.core.run import Run
+from market_sim.core.strategy import TRUTHFUL
 from market_sim.errors import EndlessRun, InputError
 from market_sim.execution import Cell, Job
-from market_sim.execution.engines import Engine, start_run
+from market_sim.execution.engines import Engine, needs_agents, start_run
 from market_sim.mechanisms import Mechanism
 from market_sim.results.intervals import mean_with_bounds
-from market_sim.strategies import ConstantStrategy
+from market_sim.strategies import Strategy
+from market_sim.strategies.constant import Fixed
 
 ROUNDING = 1e-9  # of max_cost, a pull
 JOINT_RISK = 0.01  # of convicting an honest mechanism, over all arms and markets
 
 Bids = Mapping[int, float]
+Deviations = Mapping[int, float | Strategy]  # by arm: a constant bid, or any strategy
 
 
 class Play(NamedTuple):
@@ -32,47 +36,57 @@ class Play(NamedTuple):
     rounds: int
 
 
+def as_strategies(deviations: Deviations) -> dict[int, Strategy]:
+    return {arm: own if isinstance(own, Strategy) else _fixed(own) for arm, own in deviations.items()}
+
+
+@lru_cache(maxsize=4096)
+def _fixed(bid: float) -> Strategy:
+    return Fixed(bid=bid)
+
+
 class Reruns:
     """Holds the draws of the last few replications, so that reruns share them."""
 
     def __init__(self, engine: Engine, population: Population, mechanism: Mechanism, held: int = 1) -> None:
         self.engine, self.population, self.mechanism, self._held = engine, population, mechanism, held
-        self._lucks: dict[int, Draws] = {}
+        self._openings: dict[int, tuple[Draws, Run]] = {}
         self._unchanged: dict[int, Play] = {}
 
-    def start(self, replication: int, bids: Bids, ledger: LedgerSink | None = None) -> Run:
-        if replication not in self._lucks:
-            if len(self._lucks) >= self._held:
-                del self._lucks[next(iter(self._lucks))]
-            self._lucks[replication] = Draws(self.population, replication, share=self.mechanism)
-        run = start_run(self.engine, self.population, self.mechanism, self._lucks[replication], ledger)
-        for arm, bid in bids.items():
-            run.pin(arm, bid)
+    def start(self, replication: int, deviations: Deviations, ledger: LedgerSink | None = None) -> Run:
+        """A run before its first round."""
+        if replication not in self._openings:
+            if len(self._openings) >= self._held:
+                del self._openings[next(iter(self._openings))]
+            draws = Draws(self.population, replication, share=self.mechanism)
+            self._openings[replication] = draws, Run(self.population, self.mechanism, draws)
+        (draws, opening), chosen = self._openings[replication], as_strategies(deviations)
+        if ledger or needs_agents(self.engine, [*self.population.strategies_in_use.values(), *chosen.values()]):
+            return start_run(self.engine, self.population.with_strategies(chosen), self.mechanism, draws, ledger)
+        run = opening.fork()
+        run.assign(chosen)
         return run
 
-    def play(self, replication: int, bids: Bids, switch: tuple[int, Bids] | None = None) -> Play:
-        """Run with these arms' bids fixed; with `switch`, they change after that round."""
-        changed = switch is not None or any(not self._bids_anyway(arm, bid) for arm, bid in bids.items())
+    def play(self, replication: int, deviations: Deviations, switch: tuple[int, Deviations] | None = None) -> Play:
+        """A whole run with these deviations; with `switch`, others take over after that round."""
+        changed = switch is not None or any(not self._does_anyway(arm, own) for arm, own in deviations.items())
         if not changed and replication in self._unchanged:
             return self._unchanged[replication]
-        run = self.start(replication, bids)
+        run = self.start(replication, deviations)
         # A lie that leaves nobody to hire ends the market, not the analysis.
         with suppress(EndlessRun) if changed else nullcontext():
             if switch is not None:
                 run.advance(switch[0])
-                for arm, bid in switch[1].items():
-                    run.pin(arm, bid)
+                run.assign(as_strategies(switch[1]))
             run.advance()
-        books = run.books
-        reward = books.totals()[TOTALS.index("reward")]
-        play = Play(books.payoffs, books.board.pulls, float(reward), books.round)
+        play = Play(run.payoffs(), run.pulls, run.reward, run.round)
         if not changed:
             self._unchanged[replication] = play
         return play
 
-    def _bids_anyway(self, arm: int, bid: float) -> bool:
-        population = self.population
-        return isinstance(population.strategy(arm), ConstantStrategy) and population.constant_bids[arm] == bid
+    def _does_anyway(self, arm: int, deviation: float | Strategy) -> bool:
+        own = self.population.strategy(arm)
+        return deviation == own or (own == TRUTHFUL and deviation == self.population.costs[arm])
 
     def allowance(self, pulls: float) -> float:
         return ROUNDING * self.population.max_cost * max(pulls, 1)
@@ -90,7 +104,7 @@ class Replications(NamedTuple):
         if not cell.population.is_random(cell.mechanism):
             return cls(range(1), range(1))
         # An arm that fails once in a thousand pulls may fail in no replication, and so look certain.
-        lumpy = cell.population.rewards.random and not isinstance(cell.population.rewards, Normal)
+        lumpy = cell.population.rewards.random and cell.population.rewards.kind != NORMAL
         return cls(range(2 * effort), range(2 * effort, 10 * effort), cell.population.max_cost * lumpy)
 
     def bounds(self, gains: Floats, risk: float) -> tuple[float, float, float]:

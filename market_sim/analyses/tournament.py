@@ -14,9 +14,9 @@ import pandas as pd
 from market_sim import limits
 from market_sim.analyses.replicator import imitate
 from market_sim.analyses.reruns import auction_cells
+from market_sim.core.arrays import Ints
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
-from market_sim.core.steps import Ints
 from market_sim.core.strategy import TRUTHFUL
 from market_sim.core.streams import Stream, generator
 from market_sim.errors import EndlessRun, InputError
@@ -99,8 +99,8 @@ def _play_mixes(
             run = start_run(engine, mixed, mechanism, luck)
             with suppress(EndlessRun):  # a mix that leaves nobody to hire ends the market
                 run.advance()
-            payoffs += np.bincount(follows, run.books.payoffs, len(rules))
-            reward += run.books.board.rewards.sum() / steps
+            payoffs += np.bincount(follows, run.payoffs(), len(rules))
+            reward += run.reward / steps
         for rule, share in zip(*np.unique(mix, return_counts=True), strict=True):
             rows.append((replication, number, rule, payoffs[rule] / (share * arms), reward))
     columns = ["replication", "mix", "strategy", "payoff", "reward"]

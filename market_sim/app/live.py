@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from market_sim.abm.model import MarketModel
-from market_sim.analyses.yardsticks import reward_bound
+from market_sim.analyses.run.yardsticks import reward_bound
 from market_sim.app.rounds import AuctionRound
 from market_sim.app.setup import Setup
-from market_sim.core.books import Books
+from market_sim.core.clock import NEVER
 from market_sim.core.draws import Draws
-from market_sim.core.market import LEDGER_ROW, NEVER, TOTALS
+from market_sim.core.records import LEDGER_ROW, TOTALS
+from market_sim.core.run import Run
 from market_sim.execution.engines import start_run
 
 SCHEDULE_ROUNDS = 48  # the width of the moving schedule
@@ -78,9 +79,10 @@ class LiveMarket:
             model.advance(until)
             return
         # Stretches shorten as the money runs out, so that the run's last round is one that is kept.
-        model.advance(min(until, model.round + _rounds_paid_for(model.platform.budget_left, model.books)) - 1)
+        model.advance(min(until, model.round + _rounds_paid_for(model.platform.budget_left, model.run)) - 1)
         if model.running:
             self._auction = AuctionRound.play(model) or self._auction
+            model.run.flush()
 
     def _catch_up(self) -> None:
         model, baseline = self.model, self._baseline
@@ -89,25 +91,22 @@ class LiveMarket:
         elif not self.setup.by_spending:
             baseline.advance(model.round)
         else:
-            books = baseline.books
-            while books.running and (behind := model.platform.spent - books.board.now["spent"]) > 0:
-                baseline.advance(books.round + max(_rounds_paid_for(behind, books), 1))
+            while baseline.running and (behind := model.platform.spent - baseline.spent) > 0:
+                baseline.advance(baseline.round + max(_rounds_paid_for(behind, baseline), 1))
 
     def _frame(self) -> Frame:
-        model, books, population = self.model, self.model.books, self.setup.population
+        model, run, population = self.model, self.model.run, self.setup.population
         arms = {
             "arm": population.names,
             "strategy": [arm.strategy.name for arm in model.arms],
             "mean": population.average_means,
             "cost": population.costs,
             "estimate": model.platform.estimates,
-            "pulls": books.board.pulls,
-            "payoff": books.payoffs,
-            "utilisation": books.utilisation,
+            "pulls": run.pulls,
+            "payoff": run.payoffs(),
+            "utilisation": run.utilisation,
         }
-        history, baseline = (
-            pd.DataFrame(own.history().copy(), columns=TOTALS) for own in (books, self._baseline.books)
-        )
+        history, baseline = (pd.DataFrame(own.history(), columns=TOTALS) for own in (run, self._baseline))
         if self.setup.mechanism.scheduler:
             history["bound"] = [self._bound(int(rounds)) if rounds else 0.0 for rounds in history["round"]]
         pulls = self._recent.table(population.names)
@@ -116,9 +115,9 @@ class LiveMarket:
         )
 
 
-def _rounds_paid_for(money: float, books: Books) -> int:
+def _rounds_paid_for(money: float, run: Run) -> int:
     """How many rounds this money surely covers."""
-    return int(min(money / (len(books.population) * books.population.max_cost), NEVER))
+    return int(min(money / (len(run.population) * run.population.max_cost), NEVER))
 
 
 class _RecentPulls:

@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from market_sim.abm.model import MarketModel
-from market_sim.analyses.audit.round_check import Replay
+from market_sim.analyses.audit.replay import Replay
+from market_sim.core.arrays import Floats
 from market_sim.core.selection import score_of
-from market_sim.core.steps import Award, Floats
+from market_sim.core.view import Award
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +24,11 @@ class AuctionRound:
     @classmethod
     def play(cls, model: MarketModel) -> Self | None:
         """Play the model's next round. There is none if the budget cannot pay for it."""
-        number, replay = model.round + 1, Replay(model)
+        number, replay = model.round + 1, Replay(model.run)
+        model.step()
         if model.round < number:
             return None
-        return cls(number, model.platform.payments, replay, copy.deepcopy(model.books.desk.award))
+        return cls(number, model.platform.payments, replay, copy.deepcopy(model.run.state.platform.award))
 
     @cached_property
     def scores(self) -> Floats | None:

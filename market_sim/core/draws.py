@@ -1,22 +1,25 @@
 """All the randomness of one replication: tapes of draws by pull, and blocks of draws by round."""
 
+import copy
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from market_sim.core.arrays import Floats, Ints, Record
+from market_sim.core.clock import NEVER
+from market_sim.core.compile import kernel
 from market_sim.core.mechanism import Mechanism
 from market_sim.core.population import Population
-from market_sim.core.rewards import fill_normal
-from market_sim.core.steps import Floats, Ints
+from market_sim.core.rewards import RewardLuck, fill_normal
 from market_sim.core.streams import Stream, generator
-from market_sim.core.tapes import NO_TAPE, Reel, Source, Tape
+from market_sim.core.tapes import MOST_KEPT, NO_TAPE, Reel, Source, Tape
 
 _FIRST_HORIZON = 128
 _WINDOW_DRAWS = 2**16  # drawn ahead by a run that shares nothing: they should stay in the processor's cache
 _SHORTEST_WINDOW = 256
+_MOST_AHEAD = 2**22  # draws, for all arms and job types
 _BLOCK_DRAWS = 2**17
-_MOST_SHARED_DRAWS = 2**25  # past this, drawing again is better than holding on
 
 
 class Block(NamedTuple):
@@ -27,88 +30,161 @@ class Block(NamedTuple):
     jobs: Ints
     mechanism: Floats
     strategies: Floats
+    presence: Floats
+    world: Floats
 
 
+class Widths(NamedTuple):
+    """How many numbers a round takes from each stream, in the order of a block."""
+
+    jobs: int
+    mechanism: int
+    strategies: int
+    presence: int
+    world: int
+
+
+class Tapes(NamedTuple):
+    rewards: Tape
+    delays: Tape  # empty when delays are fixed
+
+
+_STREAMS = Stream.JOBS, Stream.MECHANISM, Stream.STRATEGIES, Stream.PRESENCE, Stream.WORLD
 _NO_DRAWS = np.empty((0, 0))
-_ENDLESS_BLOCK = Block(1, 2**62, np.empty(0, np.int64), _NO_DRAWS, _NO_DRAWS)
+_ENDLESS_BLOCK = Block(1, NEVER, np.empty(0, np.int64), _NO_DRAWS, _NO_DRAWS, _NO_DRAWS, _NO_DRAWS)
 
 
-class RoundDraws:
-    """The draws that belong to a round: its job type, and the luck of the mechanism and the strategies."""
+@kernel
+def tick(clock: Record, block: Block, luck: Floats) -> int:
+    """Move on a round: its job type, and the mechanism's luck. Returns its row in the block."""
+    clock["round"] += 1
+    row = clock["round"] - block.first_round
+    if len(block.jobs):
+        clock["job"] = block.jobs[row]
+    for draw in range(len(luck)):
+        luck[draw] = block.mechanism[row, draw]
+    return row
 
-    def __init__(self, luck: "Draws", draws: int, normal: bool, strategies: int) -> None:
-        population = luck.population
-        self._widths, self._normal, self._keep = (draws, strategies), normal, luck.keep
-        self._job_edges = population.job_shares.cumsum()[:-1]
-        self._blocks: dict[int, Block] = {}
-        self._jobs, self._mechanism, self._strategies = (
-            generator(population.seed, stream, population.market, luck.replication)
-            for stream in (Stream.JOBS, Stream.MECHANISM, Stream.STRATEGIES)
-        )
 
-    def block_after(self, round: int) -> Block:
-        if round in self._blocks:
-            return self._blocks[round]
-        rows = min(max(3 * round, 128), max(_BLOCK_DRAWS // (1 + sum(self._widths)), 1))
-        jobs = np.searchsorted(self._job_edges, self._jobs.random(rows if len(self._job_edges) else 0))
-        for_mechanism = np.empty((rows, self._widths[0]))
-        if self._normal:
-            fill_normal(self._mechanism, for_mechanism.reshape(-1))
-        else:
-            self._mechanism.random(out=for_mechanism)
-        for_strategies = self._strategies.random((rows, self._widths[1]))
-        block = Block(round + 1, round + rows, jobs, for_mechanism, for_strategies)
-        if self._keep:
-            self._blocks[round] = block
-        return block
+class _Link:
+    """A block, and the generators as they stand after it. It never changes, so forks can share it."""
+
+    def __init__(self, draws: "Draws", widths: Widths, normal: bool, before: "_Link | None" = None) -> None:
+        self._terms, self._next = (draws.lone(), widths, normal), None
+        self._keep = draws.keep
+        if not any(widths):
+            self.block = _ENDLESS_BLOCK
+            return
+        round = before.block.last_round if before else 0
+        rows = min(max(3 * round, 128), max(_BLOCK_DRAWS // sum(widths), 1))
+        self._states: dict[Stream, Any] = {}
+        drawn = []
+        for stream, width in zip(_STREAMS, widths, strict=True):
+            drawn.append(np.empty((rows, width)))
+            if width:
+                luck = _resumed(before._states[stream]) if before else draws.generator(stream)
+                if normal and stream == Stream.MECHANISM:
+                    fill_normal(luck, drawn[-1].reshape(-1))
+                else:
+                    luck.random(out=drawn[-1])
+                self._states[stream] = luck.bit_generator.state
+        jobs = np.searchsorted(draws.population.job_shares.cumsum()[:-1], drawn[0].ravel())
+        self.block = Block(round + 1, round + rows, jobs, *drawn[1:])
+
+    def following(self) -> "_Link":
+        if self._next is not None:
+            return self._next
+        link = _Link(*self._terms, before=self)
+        link._keep = self._keep and link.block.last_round * sum(self._terms[1]) < MOST_KEPT
+        if link._keep:
+            self._next = link  # type: ignore[assignment]
+        return link
+
+
+def _resumed(state: Any) -> np.random.Generator:
+    bits = np.random.SFC64(0)
+    bits.state = state
+    return np.random.Generator(bits)
 
 
 class Draws:
     """All the randomness of one replication of one market.
 
-    With `share`, runs that use it one after another draw each number once, if that fits in memory.
+    With `share`, the runs that use it on one thread draw each number once, for as long as those fit in memory.
+    `share` is the mechanism by which to guess whether they will.
     """
 
     def __init__(self, population: Population, replication: int = 0, share: Mechanism | None = None) -> None:
         self.population, self.replication = population, replication
-        most_draws = len(population) * len(population.job_shares)
-        self.keep = share is not None and population.likely_rounds(share) * most_draws < _MOST_SHARED_DRAWS
-        self._by_round: dict[tuple[int, bool, int], RoundDraws] = {}
+        draws_a_round = population.pulls_a_round * len(population.job_shares)
+        self.keep = share is not None and population.likely_rounds(share) * draws_a_round < MOST_KEPT / 3
+        self._first_links: dict[tuple[Widths, bool], _Link] = {}
 
-    def for_one_run(self) -> "Draws":
-        return self if self.keep else Draws(self.population, self.replication)
+    def lone(self) -> "Draws":
+        """The same draws, holding none."""
+        return Draws(self.population, self.replication)
 
-    def _reel(self, source: Source, stream: Stream) -> Reel:
+    def generator(self, stream: Stream) -> np.random.Generator:
+        return generator(self.population.seed, stream, self.population.market, self.replication)
+
+    def _new_reels(self) -> list[Reel]:
         population = self.population
-        seeds = generator(population.seed, stream, population.market, self.replication)
-        horizon = min(population.rounds or _FIRST_HORIZON, _FIRST_HORIZON)
-        return Reel(source, population.means.shape, seeds, self.keep, horizon)
+        shape, horizon = population.means.shape, min(population.rounds or _FIRST_HORIZON, _FIRST_HORIZON)
+
+        def reel(source: Source, shape: tuple[int, ...], stream: Stream) -> Reel:
+            ahead = min(horizon, max(_MOST_AHEAD // population.means.size, 1))
+            return Reel(source, shape, self.generator(stream), self.keep, ahead)
+
+        if population.has_steady_rewards:
+            reels = [reel(population.rewards, shape, Stream.REWARDS)]
+        else:
+            reels = [reel(RewardLuck(population.rewards.kind), (1, len(population)), Stream.REWARDS)]
+        return [*reels, reel(population.random_delays, shape, Stream.DELAYS)] if population.random_delays else reels
 
     @cached_property
-    def _reels(self) -> tuple[Reel, Reel | None]:
-        rewards, delays = self.population.rewards, self.population.random_delays
-        delays_reel = self._reel(delays, Stream.DELAYS) if delays else None
-        return self._reel(rewards, Stream.REWARDS), delays_reel
+    def _kept_reels(self) -> list[Reel]:
+        return self._new_reels()
 
-    @property
-    def tapes(self) -> tuple[Tape, Tape]:
-        """The rewards, and the delays if they are random."""
-        rewards, delays = self._reels
-        return rewards.tape, delays.tape if delays else NO_TAPE
+    def reels(self) -> list[Reel]:
+        return list(self._kept_reels) if self.keep else self._new_reels()
+
+    def first_link(self, widths: Widths, normal: bool) -> _Link:
+        link = self._first_links.get((widths, normal)) or _Link(self, widths, normal)
+        return self._first_links.setdefault((widths, normal), link) if self.keep else link
+
+
+class Feed:
+    """One run's place in its draws."""
+
+    def __init__(self, draws: Draws, widths: Widths, normal: bool) -> None:
+        self._draws, self._normal, self._reels = draws, normal, draws.reels()
+        self._take_tapes()
+        self.seek(0, widths)
+
+    def seek(self, round: int, widths: Widths) -> None:
+        """Go to the block of the round after this one, taking so many numbers a round."""
+        self.widths, self._link = widths, self._draws.first_link(widths, self._normal)
+        self._pass(round)
+
+    def _pass(self, round: int) -> None:
+        while self._link.block.last_round <= round:
+            self._link = self._link.following()
+        self.block = self._link.block
+
+    def _take_tapes(self) -> None:
+        self.tapes = Tapes(self._reels[0].tape, self._reels[1].tape if len(self._reels) > 1 else NO_TAPE)
 
     def top_up(self, pulls: Ints, round: int, rounds_left: float) -> None:
         """Draw ahead for a run that has come so far, and is likely to last so much longer."""
+        population = self._draws.population
         horizon = min(1.01 * rounds_left, 16 * round)
-        if not self.keep:
-            horizon = min(horizon, max(_WINDOW_DRAWS / self.population.winners, _SHORTEST_WINDOW))
-        for reel in filter(None, self._reels):
-            reel.top_up(pulls, round, int(horizon))
+        window = min(horizon, max(_WINDOW_DRAWS / population.winners, _SHORTEST_WINDOW))
+        window = min(window, _MOST_AHEAD / (population.winners * len(population.job_shares)))
+        self._reels = [reel.topped_up(pulls, round, int(horizon), int(window)) for reel in self._reels]
+        self._take_tapes()
+        self._pass(round)
 
-    def block_after(self, round: int, draws: int, normal: bool, strategies: int) -> Block:
-        """The next rounds' draws, for a mechanism and strategies that want so many."""
-        if not draws and not strategies and len(self.population.job_shares) == 1:
-            return _ENDLESS_BLOCK
-        key = draws, normal, strategies
-        if key not in self._by_round:
-            self._by_round[key] = RoundDraws(self, *key)
-        return self._by_round[key].block_after(round)
+    def fork(self) -> Self:
+        for reel in self._reels:
+            reel.lent = True
+        return copy.copy(self)

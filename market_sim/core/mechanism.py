@@ -3,25 +3,35 @@
 import math
 from typing import Any, ClassVar, Literal
 
-from market_sim.core.compile import is_step
+from market_sim.core.arrays import Floats
 from market_sim.core.options import SettingError
-from market_sim.core.rule import Rule
-from market_sim.core.steps import Award, Setting, View
+from market_sim.core.rule import Rule, optional
+from market_sim.core.view import Award, Setting, View
 from market_sim.errors import InputError
 
 
 class Mechanism(Rule, abstract=True):
     """A rule that names each round's winners and their payments.
 
-    Write `clear`, and `learn` if it needs one, as static `@step` functions, and it runs on both engines.
-    As ordinary methods they run on the Mesa engine. Keep all that changes in the state.
+    Its annotated attributes are its options. Only `clear` is required. Keep all that changes in the state.
+    If `clear`, `pay` and `learn` are marked with `@ms.step`, they are compiled. Otherwise they run as plain Python.
+
+    Example:
+        class Hopeful(ms.Mechanism):
+            hope: float = 1.0
+
+            @ms.step
+            def clear(self, view, state, award):
+                return ms.top_k(view, (view.rewards + self.hope) / (view.pulls + 1), award)
     """
 
     kind: ClassVar[str] = "mechanism"
     registry: ClassVar[dict[str, Any]] = {}
+    hooks: ClassVar[tuple[str, ...]] = ("clear", "pay", "learn")
 
     oracle: ClassVar[bool] = False  # sees the means
     scheduler: ClassVar[bool] = False  # ignores bids and pays nothing
+    fines: ClassVar[bool] = False  # may make negative payments
     needs_budget: ClassVar[bool] = False
     tries_every_arm: ClassVar[bool] = False  # at max_cost, so the budget must allow it
     luck: ClassVar[Literal["uniform", "normal"]] = "uniform"
@@ -33,36 +43,34 @@ class Mechanism(Rule, abstract=True):
         return 0
 
     def start(self, setting: Setting) -> Any:
-        """Return a fresh state. For step functions it is an array, a number, or a named tuple of those."""
+        """Return a fresh state: a dict, whose entries become its fields. Steps can hold numbers and arrays."""
         return 0
 
     def clear(self, view: View, state: Any, award: Award) -> int:
-        """Fill `award.winners` and `award.payments`, and return the number of winners."""
-        raise InputError(f"Mechanism {self.name!r} needs a clear(view, state, award).")
+        """Fill `award.winners` and `award.payments`, and return the number of winners, or `ms.STOP`."""
+        raise InputError(f"Mechanism {self.name!r} needs a clear(self, view, state, award).")
 
+    @optional
+    def pay(self, view: View, state: Any, award: Award, count: int) -> None:
+        """Change `award.payments`, now that `award.rewards` are known. The view does not yet include them."""
+
+    @optional
     def learn(self, view: View, state: Any, award: Award, count: int) -> None:
         """See a round's `award.rewards`. The view's pulls and rewards already include them."""
 
+    @optional
     def replan(self, view: View, state: Any) -> int | None:
         """Update the state in plain Python, before round 1 and then after each round that it returns."""
         return None
+
+    @optional
+    def finish(self, view: View, state: Any, payments: Floats) -> None:
+        """Fill `payments` with a lump sum for each arm, once, when the run has ended."""
 
     @property
     def title(self) -> str:
         """What the tables call it."""
         return self.label or self.name
-
-    @classmethod
-    def learns(cls) -> bool:
-        return cls.learn is not Mechanism.learn
-
-    @classmethod
-    def replans(cls) -> bool:
-        return cls.replan is not Mechanism.replan
-
-    @classmethod
-    def compiles(cls) -> bool:
-        return is_step(cls.clear) and (is_step(cls.learn) or not cls.learns())
 
     def check(self, setting: Setting) -> None:
         """Refuse a setting in which the mechanism cannot run."""

@@ -2,19 +2,39 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from market_sim import limits
+from market_sim.core.arrays import Floats, Ints
+from market_sim.core.diagnosis import require_unchanged_constants
 from market_sim.core.mechanism import Mechanism
 from market_sim.core.options import SettingError
-from market_sim.core.rewards import RandomDelays
-from market_sim.core.steps import Floats, Ints, Setting
-from market_sim.core.strategy import TRUTHFUL, AdaptiveStrategy, ConstantStrategy, Strategy
-from market_sim.core.tapes import Source
+from market_sim.core.rewards import RandomDelays, Rewards
+from market_sim.core.rule import Rule
+from market_sim.core.strategy import TRUTHFUL, Strategy
+from market_sim.core.view import Setting
+from market_sim.core.world import STEADY, World
 from market_sim.errors import InputError, suggest
+
+
+class Turnover(NamedTuple):
+    """When arms are there. Each has one entry per arm, or is None if it limits nobody."""
+
+    joins: Ints | None = None  # its first round
+    leaves: Ints | None = None  # the first round in which it is gone
+    presence: Floats | None = None  # the chance that it is there in a round
+    capacity: Ints | None = None  # the most pulls that it will do
+
+
+class Shirking(NamedTuple):
+    """The shares of its reward that a shirked pull yields, and of its cost that it costs."""
+
+    quality: float
+    cost: float
 
 
 @dataclass(frozen=True)
@@ -33,10 +53,15 @@ class Population:
     means: Floats
     delays: Floats
     costs: Floats
-    rewards: Source
+    rewards: Rewards
     random_delays: RandomDelays | None
     strategies: tuple[Strategy, ...]
     strategy_of: Ints  # positions in `strategies`
+    turnover: Turnover = field(default_factory=Turnover)
+    world: World = STEADY
+    shirking: Shirking | None = None
+    min_quality: float | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict)  # the arms table's other columns
 
     def __len__(self) -> int:
         return len(self.names)
@@ -44,6 +69,15 @@ class Population:
     @cached_property
     def blocking(self) -> bool:
         return bool((self.delays > 1).any())
+
+    @property
+    def has_turnover(self) -> bool:
+        return bool(self.min_quality) or any(column is not None for column in self.turnover)
+
+    @property
+    def has_steady_rewards(self) -> bool:
+        """Whether every pull yields what was drawn for it, and rewards add up."""
+        return self.shirking is None and not self.world.changes()
 
     @cached_property
     def average_means(self) -> Floats:
@@ -59,22 +93,12 @@ class Population:
         return {position: self.strategies[position] for position in sorted(set(self.strategy_of.tolist()))}
 
     @cached_property
-    def constant_bids(self) -> Floats:
-        """The bids that never change, and the cost for any other arm."""
-        bids = self.costs.copy()
-        for arm in np.flatnonzero(self.strategy_of).tolist():
-            strategy = self.strategy(arm)
-            if isinstance(strategy, ConstantStrategy):
-                bids[arm] = strategy.bid(float(self.costs[arm]))
-        return bids
+    def deviations(self) -> dict[int, Strategy]:
+        """The arms that were given a strategy."""
+        return {arm: self.strategy(arm) for arm in np.flatnonzero(self.strategy_of).tolist()}
 
-    @cached_property
-    def adaptive(self) -> dict[int, AdaptiveStrategy]:
-        """The arms whose strategy adapts."""
-        if not any(isinstance(strategy, AdaptiveStrategy) for strategy in self.strategies):
-            return {}
-        strategies = ((arm, self.strategy(arm)) for arm in range(len(self)))
-        return {arm: strategy for arm, strategy in strategies if isinstance(strategy, AdaptiveStrategy)}
+    def rules(self, mechanism: Mechanism) -> list[Rule]:
+        return [mechanism, self.world, *self.strategies_in_use.values()]
 
     def strategy(self, arm: int) -> Strategy:
         return self.strategies[self.strategy_of[arm]]
@@ -101,12 +125,22 @@ class Population:
         strategy_of[list(chosen)] = [position[id(strategy)] for strategy in chosen.values()]
         return replace(self, strategies=tuple(distinct.values()), strategy_of=strategy_of)
 
-    def setting(self, mechanism: Mechanism) -> Setting:
-        """What this mechanism may know."""
-        means = self.means.copy() if mechanism.oracle else np.empty((0, 0))
-        random = self.random_delays is not None
-        terms = self.winners, self.max_cost, self.budget, self.rounds
-        return Setting(len(self), *terms, self.delays.copy(), random, means)
+    def setting(self, mechanism: Mechanism | None) -> Setting:
+        """What this mechanism may know. With none, it is what the world knows."""
+        return Setting(
+            arms=len(self),
+            winners=self.winners,
+            max_cost=self.max_cost,
+            budget=self.budget,
+            rounds=self.rounds,
+            delays=self.delays.copy(),
+            random_delays=self.random_delays is not None,
+            means=self.means.copy() if mechanism is None or mechanism.oracle else np.empty((0, 0)),
+            job_shares=self.job_shares.copy(),
+            names=tuple(self.names),
+            columns={heading: column.copy() for heading, column in self.columns.items()},
+            steady=not (self.has_turnover or self.world.changes()),
+        )
 
     def is_random(self, mechanism: Mechanism) -> bool:
         """Whether replications can differ. Ordinary Python may draw what it likes."""
@@ -114,14 +148,24 @@ class Population:
             self.rewards.random
             or self.has_random_rounds
             or mechanism.draws(self.setting(mechanism)) > 0
-            or not mechanism.compiles()
-            or any(rule.uses_luck or not rule.compiles() for rule in self.strategies_in_use.values())
+            or any(strategy.uses_luck for strategy in self.strategies_in_use.values())
+            or not all(rule.compiles() for rule in self.rules(mechanism))
         )
+
+    @cached_property
+    def has_absences(self) -> bool:
+        return self.turnover.presence is not None and bool((self.turnover.presence < 1).any())
+
+    @cached_property
+    def world_draws(self) -> int:
+        return self.world.draws(self.setting(None)) if self.world.changes() else 0
 
     @property
     def has_random_rounds(self) -> bool:
-        """Whether luck decides who is available, or for what."""
-        return self.random_delays is not None or len(self.job_shares) > 1
+        """Whether luck decides who is available, for what, or how good it then is."""
+        dismisses_by_luck = bool(self.min_quality) and self.rewards.random
+        drawn = self.random_delays is not None or len(self.job_shares) > 1 or self.has_absences
+        return drawn or dismisses_by_luck or self.world_draws > 0
 
     @cached_property
     def pulls_a_round(self) -> float:
@@ -137,6 +181,8 @@ class Population:
     def check(self, mechanism: Mechanism) -> None:
         """Refuse at once what cannot run."""
         mechanism.check(self.setting(mechanism))
+        for rule in self.rules(mechanism):
+            require_unchanged_constants(rule)
         if self.rounds is None and self.budget / (self.pulls_a_round * self.max_cost) > limits.MAX_ROUNDS:
             problem = f"{self.budget:g} would last past the limit of {limits.MAX_ROUNDS:,} rounds"
             raise SettingError("budget", f"{problem}. Lower it, or set rounds")

@@ -1,81 +1,277 @@
-"""The compiled engine."""
+"""One run: its state, and the Python between rounds, which draws ahead, replans, and hands on the ledger."""
 
-from collections.abc import Iterable
+import copy
+import math
+from collections.abc import Mapping
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from market_sim.core.books import Books, LedgerSink
-from market_sim.core.diagnosis import STEP_FAULTS, explain_fault
-from market_sim.core.draws import Draws
-from market_sim.core.loops import Bidders, loop_for
-from market_sim.core.market import NEVER, accept_bid, accept_bids, repeat_first_round
+from market_sim.core import faults
+from market_sim.core.arrays import Floats, Ints
+from market_sim.core.bidders import enlist
+from market_sim.core.clock import NEVER
+from market_sim.core.compile import for_python
+from market_sim.core.diagnosis import require_unchanged_constants
+from market_sim.core.draws import Draws, Feed, Widths
+from market_sim.core.forking import fork
 from market_sim.core.mechanism import Mechanism
+from market_sim.core.pace import Pace
+from market_sim.core.platform import finish, receive, replan
 from market_sim.core.population import Population
-from market_sim.core.rule import Rule
+from market_sim.core.records import LEDGER_CHUNK, TOTALS, LedgerSink, add_totals, ledger_buffer
+from market_sim.core.round import Round, round_for
+from market_sim.core.state import first_state, rules_of
 from market_sim.core.stopping import stop_if_asked
-from market_sim.errors import InputError
+from market_sim.core.strategy import Strategy
+from market_sim.core.supply import end_if_deserted, utilisation
+from market_sim.errors import EndlessRun
 
 _ARM_ROUNDS_BETWEEN_PAUSES = 10_000_000  # a few hundredths of a second, so that Ctrl-C is heard
-_NO_BIDDERS = Bidders(np.empty(0, np.int64), np.empty((0, 0)), np.empty(0, np.int64))
+_ROUNDS_BETWEEN_PAUSES_IN_PYTHON = 500
+_ALL = slice(None)
+_receive, _add_totals = for_python(receive), for_python(add_totals)
 
 
-def require_compilable(rules: Iterable[Rule]) -> None:
-    for rule in rules:
-        if not rule.compiles():
-            raise InputError(
-                f"The {rule.kind} {rule.name!r} is ordinary Python, which the compiled engine cannot run. "
-                'Use --engine mesa (engine="mesa" in Python), or write it as @step functions.'
-            )
-
-
-class CompiledRun:
-    """One run, played by a Numba loop that comes back to Python only when it needs something."""
+class Run:
+    """One run of one market under one mechanism. No pause changes its result."""
 
     def __init__(
-        self, population: Population, mechanism: Mechanism, luck: Draws, ledger: LedgerSink | None = None
+        self, population: Population, mechanism: Mechanism, draws: Draws, ledger: LedgerSink | None = None
     ) -> None:
-        self.books = Books(population, mechanism, luck, ledger)
-        self._rules = [mechanism, *population.strategies_in_use.values()]
-        kinds = tuple(sorted({type(rule) for rule in population.adaptive.values()}, key=lambda rule: rule.name))
-        self._loop = loop_for(type(mechanism), kinds)
-        self._bidders = _NO_BIDDERS
-        if kinds:
-            memories = {
-                arm: strategy.start(float(population.costs[arm]), population.max_cost)
-                for arm, strategy in population.adaptive.items()
-            }
-            arms, cells = len(population), max(map(len, memories.values()))
-            self._bidders = Bidders(np.full(arms, -1), np.zeros((arms, cells)), np.zeros(arms, np.int64))
-            for arm, memory in memories.items():
-                self._bidders.kinds[arm] = kinds.index(type(population.adaptive[arm]))
-                self._bidders.memories[arm, : len(memory)] = memory
-        culprit = accept_bids(self.books.board, population.constant_bids)
-        if culprit >= 0:
-            self.books.refuse_bid(culprit, float(population.constant_bids[culprit]))
+        for rule in population.rules(mechanism):
+            require_unchanged_constants(rule)
+        self.population, self.mechanism, self.running = population, mechanism, True
+        self.state = first_state(population, mechanism, ledger is not None)
+        self.lump_sums = np.zeros(len(population))
+        self._sink, self._assigned = ledger, dict[int, Strategy]()
+        self._feed = Feed(draws, self._widths(), mechanism.luck == "normal")
+        self._pace, self._replan_after = Pace.of(population), 0
+        self._round: Round | None = None
+        self.attend()
 
-    def pin(self, arm: int, bid: float) -> None:
-        if not accept_bid(self.books.board, arm, float(bid)):
-            self.books.refuse_bid(arm, bid)
-        if len(self._bidders.kinds):
-            self._bidders.kinds[arm] = -1
+    def _widths(self) -> Widths:
+        population, state = self.population, self.state
+        strategies = len(population) * any(group.strategy.uses_luck for group in state.bidders.groups)
+        by_arm = strategies, len(population) * population.has_absences
+        return Widths(
+            int(len(population.job_shares) > 1), len(state.platform.board.luck), *by_arm, population.world_draws
+        )
+
+    @property
+    def phases(self) -> Round:
+        if self._round is None:
+            self._round = round_for(self.state)
+        return self._round
 
     def advance(self, until: int = NEVER) -> None:
-        books, desk = self.books, self.books.desk
-        stride = _ARM_ROUNDS_BETWEEN_PAUSES // len(books.population)
-        try:
-            while books.running and (round := books.round) < until:
-                stop_if_asked()
-                stop = min(until, round + stride, books.next_stop)
-                books.attend(self._loop(books.market, desk.state, desk.award, self._bidders, stop))
-        except STEP_FAULTS as error:
-            explain_fault(error, self._rules)
-        books.flush()
-
-    def repeat_to_end(self) -> None:
-        """Finish at once a run whose rounds are all alike. Its realised rewards are not drawn."""
-        books = self.books
-        self.advance(1)
-        while books.running:
+        """Play until so many rounds are done, or the run ends."""
+        in_python = not all(rule.compiles() for rule in rules_of(self.state))
+        stride = _ROUNDS_BETWEEN_PAUSES_IN_PYTHON if in_python else _ARM_ROUNDS_BETWEEN_PAUSES // len(self.population)
+        while self.running and (round := self.round) < until:
             stop_if_asked()
-            stop = min(books.round + _ARM_ROUNDS_BETWEEN_PAUSES, books.next_stop)
-            books.attend(repeat_first_round(books.market, books.desk.award, stop))
+            clock = self.state.clock
+            clock["pause_after"] = min(until, round + stride, clock["pause_after"])
+            try:
+                self.phases.play(self.state, self._feed.block, self._feed.tapes)
+            except Exception as error:
+                self.fail(error)
+            self.attend()
+        self.flush()
+
+    def open_round(self) -> None:
+        """Begin the next round. Each invited arm's strategy leaves its bid in `state.bidders.asks`."""
+        try:
+            self.phases.open(self.state, self._feed.block)
+        except Exception as error:
+            self.fail(error)
+
+    def receive(self, asks: Floats) -> None:
+        """Hand the platform one bid for each arm, as contiguous floats."""
+        try:
+            _receive(self.state.platform.board, asks)
+        except Exception as error:
+            self.fail(error, asks)
+
+    def take_bids(self) -> None:
+        """Play the next round up to the point at which the platform holds the bids."""
+        self.open_round()
+        self.receive(self.state.bidders.asks)
+
+    def close_round(self, close: Any = None) -> bool:
+        """Play the rest of the round. Returns whether it took place."""
+        try:
+            return (close or self.phases.close)(self.state, self._feed.tapes)
+        except Exception as error:
+            self.fail(error)
+
+    def attend_if_due(self) -> None:
+        """To be called after each round that is played in halves."""
+        clock = self.state.clock
+        if clock["round"] >= clock["pause_after"] and self.running:
+            self.attend()
+
+    def fail(self, error: Exception, asks: Floats | None = None) -> NoReturn:
+        """End the run, and raise the error in the user's terms."""
+        self.running = False
+        faults.explain(error, self, self.state.bidders.asks if asks is None else asks)
+
+    def replay_in_python(self) -> None:
+        """Play the current round again on a copy, with users' steps as plain Python, whose errors have lines."""
+        twin = self.detached()
+        twin._feed.top_up(twin.pulls, self.round - 1, 1)
+        twin.state.clock["round"] -= 1
+        twin.state.clock["pause_after"] = self.round
+        round_for(twin.state, compiled=False).play(twin.state, twin._feed.block, twin._feed.tapes)
+
+    def attend(self, draw_ahead: bool = True) -> None:
+        """Do what is due between two rounds, and set the next pause."""
+        state, round = self.state, self.round
+        end_if_deserted(state.clock, state.supply, self.pulls, state.platform.floor.dismissed)
+        if state.clock["ended"] or round == self.population.rounds:
+            self.end()
+            return
+        last_round, spent = self.population.rounds or NEVER, self.spent
+        if round and draw_ahead:
+            likely_end = min(last_round, round * state.accounts.budget / spent if spent > 0 else math.inf)
+            self._feed.top_up(self.pulls, round, max(likely_end - round, 0))
+        if state.records.written["ledger_rows"] > LEDGER_CHUNK:
+            self.flush()
+        if round == self._replan_after:
+            self._replan_after = replan(state.clock, state.platform, state.accounts)
+        if round == self._pace.due:
+            self._judge_pace()
+        state.clock["pause_after"] = min(last_round, self._feed.block.last_round, self._replan_after, self._pace.due)
+
+    def _judge_pace(self) -> None:
+        changes_to_come = len(self.state.bidders.changes) - 1 - self.state.bidders.progress["changes_made"]
+        try:
+            self._pace = self._pace.judged(self.spent, self.population.budget, self.mechanism, changes_to_come > 0)
+        except EndlessRun:
+            self.end()
+            raise
+
+    def end(self) -> None:
+        """Stop here, and pay any lump sums."""
+        if self.running:
+            self.running, state = False, self.state
+            try:
+                self.lump_sums = finish(state.clock, state.platform, state.accounts)
+            except Exception as error:
+                self.fail(error)
+            self.flush()
+
+    def flush(self) -> None:
+        """Hand the ledger's new rows to its sink."""
+        records = self.state.records
+        if self._sink is not None and (rows := records.written["ledger_rows"]):
+            self._sink(records.ledger[:rows].copy())
+            records.written["ledger_rows"] = 0
+
+    def assign(self, chosen: Mapping[int, Strategy]) -> None:
+        """From the next round on, the arms at these positions follow these strategies, with fresh memories."""
+        self.retrain(chosen)
+
+    def retrain(self, chosen: Mapping[int, Strategy]) -> None:
+        before = self.state.bidders
+        bidders = enlist(before, chosen, self.population, self.round)
+        self._assigned, self.state.clock["bids_due"] = {**self._assigned, **chosen}, True
+        if bidders is not before:
+            self.state = self.state._replace(bidders=bidders)
+        if bidders.groups is not before.groups:
+            self._round = None
+            if (widths := self._widths()) != self._feed.widths:
+                self._feed.seek(max(self.round - 1, 0), widths)
+                self._feed.top_up(self.pulls, self.round, 1)
+                clock = self.state.clock
+                clock["pause_after"] = min(clock["pause_after"], self._feed.block.last_round)
+
+    def strategy(self, arm: int) -> Strategy:
+        return self._assigned[arm] if arm in self._assigned else self.population.strategy(arm)
+
+    def set_cost(self, arm: int, cost: float) -> None:
+        """Later pulls cost this much. The arm's strategy starts again, from the new cost."""
+        costs = self.state.bidders.costs
+        costs.offset[arm] += self.pulls[arm] * (costs.per_pull[arm] - cost)
+        costs.per_pull[arm] = cost
+        self.retrain({arm: self.strategy(arm)})
+
+    def remove(self, arm: int | slice) -> None:
+        """The arm leaves at once, and keeps what it has earned."""
+        self.state = self.state._replace(supply=self.state.supply._replace(turnover=True))
+        self.state.supply.leaves[arm], self.state.platform.board.invited[arm] = 0, False
+        self.state.clock["pause_after"] = self.round
+
+    def fork(self) -> Self:
+        """An independent copy that keeps no ledger. It shares the constants and the draws."""
+        return self._forked(type(self), None, {})
+
+    def detached(self) -> "Run":
+        """A fork that leaves behind any Mesa model, and so any agent's own bids."""
+        return self._forked(Run, None, {})
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        self.flush()
+        return self._forked(type(self), copy.deepcopy(self._sink, memo), memo)
+
+    def _forked(self, kind: Any, sink: LedgerSink | None, memo: dict[int, Any]) -> Any:
+        twin = memo[id(self)] = object.__new__(kind)
+        vars(twin).update(vars(self), _feed=self._feed.fork(), _sink=sink, state=fork(self.state, memo))
+        if self._sink is not None:
+            records = twin.state.records._replace(ledger=ledger_buffer(len(self.population), sink is not None))
+            records.written["ledger_rows"] = 0
+            twin.state = twin.state._replace(records=records)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_round": None}
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        vars(self).update(pickled, state=fork(pickled["state"]))  # NumPy loses writes to a record that was unpickled
+
+    @property
+    def round(self) -> int:
+        """The rounds played so far. Within a round, it is that round."""
+        return int(self.state.clock["round"])
+
+    @property
+    def spent(self) -> float:
+        return float(self.state.accounts.tally["spent"])
+
+    @property
+    def pulls(self) -> Ints:
+        return self.state.accounts.pulls
+
+    @property
+    def asks_vary(self) -> bool:
+        return len(self.state.bidders.changes) > 1 or bool(self.state.bidders.groups)
+
+    def paid(self, arms: int | slice = _ALL) -> Any:
+        """Lump sums included."""
+        return self.state.accounts.paid[arms] + self.lump_sums[arms]
+
+    def payoffs(self, arms: int | slice = _ALL) -> Any:
+        costs = self.state.bidders.costs
+        borne = self.pulls[arms] * costs.per_pull[arms] + costs.offset[arms]
+        return self.paid(arms) - borne * self.state.records.bears_costs
+
+    @property
+    def utilisation(self) -> Floats:
+        return utilisation(self.state.supply, self.pulls, self.round)
+
+    @property
+    def reward(self) -> float:
+        """The worth of the rounds so far."""
+        return float(self.totals()[TOTALS.index("reward")])
+
+    def totals(self) -> Floats:
+        """The running TOTALS."""
+        state, row = self.state, np.empty(len(TOTALS))
+        costs, production = state.bidders.costs, state.production
+        _add_totals(self.round, state.records, state.accounts, costs, production.means, production.worth, row)
+        return row
+
+    def history(self) -> Floats:
+        """The TOTALS at each checkpoint so far, ending with this round's."""
+        records = self.state.records
+        return np.vstack([records.history[: np.searchsorted(records.checkpoints, self.round)], self.totals()])

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from market_sim.core.arrays import Floats, Ints
 from market_sim.core.compile import kernel
-from market_sim.core.steps import Award, Floats, Ints, View
+from market_sim.core.view import Award, View
 
 # Scores are ranked as integer keys in the same order: integer minima and maxima vectorise, floats' don't.
 _ABSENT = -(2**63)
@@ -94,7 +95,12 @@ def _choose(award: Award, wanted: int) -> int:
 
 @kernel
 def first_losing_score(award: Award) -> float:
-    """The best score among the losers of the last ranking, or −∞ if every available arm won."""
+    """The best score among the losers of the last ranking, or −∞ if every available arm won.
+
+    Example:
+        count = ms.pull_best(view, -view.bids, award, 0.0)
+        award.payments[:count] = min(-ms.first_losing_score(award), view.max_cost)
+    """
     return _score(award.cut[0])
 
 
@@ -106,7 +112,13 @@ def score_of(award: Award, arm: int) -> float:
 
 @kernel
 def pull_best(view: View, scores: Floats, award: Award, payment: float) -> int:
-    """Name the K available arms with the highest scores, at one payment. A score of −∞ takes no part."""
+    """Name the K available arms with the highest `scores`, each for `payment`. Returns how many.
+
+    `scores` has one entry per arm. A score of −∞ takes no part.
+
+    Example:
+        return ms.pull_best(view, state.estimates, award, view.max_cost)
+    """
     if len(scores) != len(view.bids):
         raise IndexError("pull_best needs one score per arm")
     for arm in range(len(scores)):
@@ -122,7 +134,11 @@ def pull_best(view: View, scores: Floats, award: Award, payment: float) -> int:
 def top_k(view: View, index: Floats, award: Award) -> int:
     """Top K with critical payments: rank by index / bid, and pay each winner the most it could have bid.
 
-    An index below 0 counts as 0, so that a higher bid never helps an arm.
+    `index` has one entry per arm. One below 0 counts as 0, so that a higher bid never helps an arm, and an infinite
+    one is hired first, at max_cost. Returns the number of winners.
+
+    Example:
+        return ms.top_k(view, state.estimates, award)
     """
     if len(index) != len(view.bids):
         raise IndexError("top_k needs one index per arm")
@@ -140,15 +156,26 @@ def top_k(view: View, index: Floats, award: Award) -> int:
 
 @kernel
 def pay_bids(view: View, award: Award, count: int) -> int:
-    """Pay each of the named winners its own bid."""
+    """Pay each of the first `count` winners in `award` its own bid. Returns `count`.
+
+    Example:
+        return ms.pay_bids(view, award, ms.top_k(view, state.estimates, award))
+    """
     for place in range(count):
+        if count > len(view.bids) or award.winners[place] >= len(view.bids):
+            raise IndexError("pay_bids was given a winner that is not an arm")
         award.payments[place] = view.bids[award.winners[place]]
     return count
 
 
 @kernel
 def pull_all(view: View, award: Award, payment: float) -> int:
-    """Name every available arm, at one payment."""
+    """Name every available arm, each for `payment`. Returns how many.
+
+    Example:
+        if view.round == 1:
+            return ms.pull_all(view, award, view.max_cost)
+    """
     count = 0
     for arm in range(len(view.bids)):
         if view.available[arm]:
@@ -159,12 +186,20 @@ def pull_all(view: View, award: Award, payment: float) -> int:
 
 @kernel
 def pull_at_random(view: View, award: Award, payment: float) -> int:
-    """Name K distinct available arms at random, at one payment. It uses K uniform numbers of `view.luck`."""
+    """Name K distinct available arms at random, each for `payment`. Returns how many.
+
+    It uses K uniform numbers of `view.luck`, so the mechanism's `draws` must return `setting.winners`.
+
+    Example:
+        return ms.pull_at_random(view, award, view.max_cost)
+    """
     if len(view.luck) < view.winners:
         raise IndexError("pull_at_random needs one draw per winner")
     available = pull_all(view, award, payment)
     count = min(available, view.winners)
     for place in range(count):
+        if not 0 <= view.luck[place] < 1:
+            raise IndexError("pull_at_random needs uniform draws, not normal ones")
         chosen = place + int(view.luck[place] * (available - place))
         award.winners[place], award.winners[chosen] = award.winners[chosen], award.winners[place]
     return count

@@ -16,6 +16,8 @@ class Stream(IntEnum):
     MECHANISM = 5
     STRATEGIES = 6
     AGENTS = 7
+    PRESENCE = 8
+    WORLD = 9
 
 
 def generator(seed: int, stream: Stream, *place: int) -> np.random.Generator:

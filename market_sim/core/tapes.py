@@ -1,5 +1,6 @@
 """Tapes of each arm's draws, by pull. They are filled between rounds, from NumPy's generator."""
 
+import copy
 import ctypes
 import threading
 from collections.abc import Callable
@@ -9,19 +10,16 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from market_sim.core.compile import direct, specialise
-from market_sim.core.steps import Floats, Ints
+from market_sim.core.arrays import Floats, Ints
+from market_sim.core.compile import assemble, for_python
 
+MOST_KEPT = 2**24  # draws: past this, drawing again is better than holding on
 _SPARE = 16  # draws beyond those that an arm is expected to need
 _STATE_WORDS = 4
 
 
 class Source(Protocol):
     """A distribution. It is a named tuple of arrays, so that compiled code can take it."""
-
-    @property
-    def random(self) -> bool:
-        """Whether two replications can differ."""
 
     @staticmethod
     def draw(source: Any, luck: np.random.Generator, arm: int, first_pull: int, values: Floats, at: slice) -> None:
@@ -47,6 +45,7 @@ class _Stretches(NamedTuple):
     states: NDArray[np.uint64]
     used: Ints  # one number: where the next stretch would start
     keep: bool
+    spare: int
 
 
 class _Player(threading.local):
@@ -61,7 +60,7 @@ class _Player(threading.local):
 
 
 _player = _Player()
-_draw: Any = None  # `specialise` binds it
+_draw: Any = None  # `assemble` binds it
 
 
 def _top_up(
@@ -77,7 +76,7 @@ def _top_up(
     """Draw for the arms that would run out early in the horizon. False means that the values need more room."""
     for arm in range(len(pulls)):
         done, drawn = pulls[arm], tape.limit[arm]
-        wanted = int(min(1.1 * (done + 1) / (round + 1), 1.0) * horizon) + _SPARE
+        wanted = int(min(1.1 * (done + 1) / (round + 1), 1.0) * horizon) + own.spare
         if drawn - done > wanted // 4:
             continue
         if drawn == done:  # its pace has risen
@@ -86,7 +85,7 @@ def _top_up(
         size, start = done + wanted - first, own.start[arm]
         if size > own.room[arm]:
             # An odd length, as stretches of one even length would compete for the same cache lines.
-            start, room = own.used[0], (size + size // 2 * (round > 0)) | 9
+            start, room = own.used[0], (size + size // 2 * (round > 0)) | own.spare // 2 | 1
             if start + room > tape.values.shape[1]:
                 return False
             own.start[arm], own.room[arm], own.used[0] = start, room, start + room
@@ -105,7 +104,7 @@ def _top_up(
 
 @cache
 def _top_up_for(source: type[Source]) -> Callable[..., bool]:
-    return direct(specialise(_top_up, source.__name__, cache=True, _draw=source.draw))
+    return for_python(assemble(_top_up, _draw=source.draw))
 
 
 class Reel:
@@ -115,15 +114,45 @@ class Reel:
         jobs, arms = shape
         start, room, offset, limit, pulls = np.zeros((5, arms), np.int64)
         states = seeds.bit_generator.random_raw((arms, _STATE_WORDS))
-        self._source, self._own = source, _Stretches(start, room, states, np.zeros(1, np.int64), keep)
-        self.tape = Tape(np.empty((jobs, arms * ((horizon + _SPARE) | 9))), offset, limit)
-        self.top_up(pulls, 0, horizon)
+        spare = _SPARE if jobs * arms * _SPARE < MOST_KEPT / 4 else 1
+        self._source, self._own = source, _Stretches(start, room, states, np.zeros(1, np.int64), keep, spare)
+        self.tape = Tape(np.empty((jobs, arms * ((horizon + spare) | spare // 2 | 1))), offset, limit)
+        self.lent = False  # to a fork, so that the draws already passed must stay
+        self._fill(pulls, 0, horizon)
 
-    def top_up(self, pulls: Ints, round: int, horizon: int) -> Tape:
-        """Draw for about `horizon` more rounds, at each arm's pace so far. No result depends on that guess."""
+    def topped_up(self, pulls: Ints, round: int, horizon: int, window: int) -> "Reel":
+        """This reel or a run's own copy, drawn ahead at each arm's pace so far. No result depends on that guess.
+
+        It looks `horizon` rounds ahead while it can keep everything, and else `window` rounds.
+        """
+        while self._own.keep and 2 * self.tape.values.size <= MOST_KEPT:
+            if self._fill(pulls, round, horizon):
+                return self
+            self._grow()
+        if self._own.keep and self._fill(pulls, round, window):
+            return self
+        reel = self._copy() if self._own.keep or self.lent else self
+        while not reel._fill(pulls, round, window):
+            reel._grow()
+        return reel
+
+    def _fill(self, pulls: Ints, round: int, horizon: int) -> bool:
         fill, player = _top_up_for(type(self._source)), _player
-        while not fill(self._source, self.tape, self._own, pulls, round, horizon, player.generator, player.state):
-            old, used = self.tape.values, self._own.used[0]
-            self.tape = self.tape._replace(values=np.empty((len(old), 4 * old.shape[1])))
-            self.tape.values[:, :used] = old[:, :used]
-        return self.tape
+        return fill(self._source, self.tape, self._own, pulls, round, horizon, player.generator, player.state)
+
+    def _grow(self) -> None:
+        old = self.tape.values
+        self.tape = self._tape_of(old.shape[1] * (4 if 16 * old.size <= MOST_KEPT else 2))
+
+    def _tape_of(self, length: int) -> Tape:
+        """A copy of the tape, so that a run which holds the old one can play it to its end."""
+        old, used = self.tape, self._own.used[0]
+        tape = Tape(np.empty((len(old.values), length)), old.offset.copy(), old.limit.copy())
+        tape.values[:, :used] = old.values[:, :used]
+        return tape
+
+    def _copy(self) -> "Reel":
+        twin = copy.copy(self)
+        twin._own, twin.lent = copy.deepcopy(self._own)._replace(keep=False), False
+        twin.tape = self._tape_of(self.tape.values.shape[1])
+        return twin

@@ -1,35 +1,51 @@
 """The choice between the two engines, and what a run costs on each."""
 
+from collections.abc import Iterable
 from typing import Literal
 
-from market_sim.core.books import LedgerSink, Run
 from market_sim.core.draws import Draws
+from market_sim.core.mechanism import Mechanism
 from market_sim.core.population import Population
-from market_sim.core.run import CompiledRun
-from market_sim.mechanisms import Mechanism
+from market_sim.core.records import LedgerSink
+from market_sim.core.rule import Rule
+from market_sim.core.run import Run
+from market_sim.core.strategy import AdaptiveStrategy, AgentStrategy
+from market_sim.errors import InputError
 
 Engine = Literal["auto", "compiled", "mesa"]
 
 
-def is_compiled(engine: Engine, population: Population, mechanism: Mechanism) -> bool:
-    return engine != "mesa" and all(rule.compiles() for rule in (mechanism, *population.strategies_in_use.values()))
+def require_compilable(rules: Iterable[Rule]) -> None:
+    for rule in rules:
+        if not rule.compiles():
+            raise InputError(
+                f"The {rule.kind} {rule.name!r} is ordinary Python, which the compiled engine cannot run. "
+                'Leave out the engine, use --engine mesa (engine="mesa" in Python), or mark its steps with @ms.step.'
+            )
+
+
+def needs_agents(engine: Engine, rules: Iterable[Rule]) -> bool:
+    """Other plain Python needs no Mesa model: the round calls it between its compiled phases."""
+    return engine == "mesa" or any(isinstance(rule, AgentStrategy) for rule in rules)
 
 
 def start_run(
-    engine: Engine, population: Population, mechanism: Mechanism, luck: Draws, ledger: LedgerSink | None = None
+    engine: Engine, population: Population, mechanism: Mechanism, draws: Draws, ledger: LedgerSink | None = None
 ) -> Run:
-    if is_compiled(engine, population, mechanism):
-        return CompiledRun(population, mechanism, luck, ledger)
+    if not needs_agents(engine, population.strategies_in_use.values()):
+        return Run(population, mechanism, draws, ledger)
     from market_sim.abm.model import MarketModel  # Mesa takes a second to import
 
-    return MarketModel.for_run(population, mechanism, luck, ledger)
+    return MarketModel.for_run(population, mechanism, draws, ledger).run
 
 
 def likely_seconds(engine: Engine, population: Population, mechanism: Mechanism) -> float:
     """A rough time for one run, to share out work and to warn of long jobs."""
-    arms, adaptive = len(population), len(population.adaptive)
-    if is_compiled(engine, population, mechanism):
-        start, round = 1e-4 + 1e-6 * arms, 3e-8 + 3e-9 * arms + 1e-8 * adaptive
-    else:
-        start, round = 3e-4 + 6e-6 * arms, 7e-6 + 7e-8 * arms + 4e-6 * adaptive
-    return start + 0.5 * mechanism.replans() + round * population.likely_rounds(mechanism)
+    arms, rules = len(population), population.rules(mechanism)
+    adaptive = sum(isinstance(strategy, AdaptiveStrategy) for strategy in population.deviations.values())
+    start, round = 1e-4 + 1e-6 * arms, 3e-8 + 3e-9 * arms + 1e-8 * adaptive
+    if needs_agents(engine, rules):
+        start, round = 3e-4 + 6e-6 * arms, round + 7e-6 + 7e-8 * arms
+    if not all(rule.compiles() for rule in rules):
+        round += 3e-5 + 2e-6 * adaptive
+    return start + 0.5 * mechanism.defines("replan") + round * population.likely_rounds(mechanism)

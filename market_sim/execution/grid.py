@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from market_sim import limits
-from market_sim.core.compile import is_built_in
 from market_sim.core.options import SettingError
 from market_sim.core.population import Population
 from market_sim.core.rule import Rule
@@ -107,10 +106,12 @@ class Grid:
 
     @cached_property
     def users_rules(self) -> list[Rule]:
-        """One of each kind of mechanism and strategy in use that does not ship with the package."""
+        """One of each kind of mechanism, world and strategy in use that does not ship with the package."""
         rules = [*self._more_rules, *(cell.mechanism for cell in self.cells)]
-        rules += [rule for market in self.markets for rule in market[0].population.strategies]
-        return [rule for kind, rule in {type(rule): rule for rule in rules}.items() if not is_built_in(kind)]
+        rules += [
+            rule for market in self.markets for rule in (market[0].population.world, *market[0].population.strategies)
+        ]
+        return [rule for kind, rule in {type(rule): rule for rule in rules}.items() if not kind.shipped]
 
     @cached_property
     def users_code(self) -> UsersCode:
@@ -121,6 +122,7 @@ class Grid:
         digest = hashlib.sha256(settings.encode())
         for arm_table in self._arm_tables.values():
             digest.update(repr((arm_table.names, arm_table.job_types, arm_table.strategies)).encode())
+            digest.update(repr({name: own.tolist() for name, own in arm_table.other_columns.items()}).encode())
             for values in [*arm_table.columns.values(), *([arm_table.recorded.values] if arm_table.recorded else [])]:
                 digest.update(values.tobytes())
         digest.update(self.users_code.digest.encode())

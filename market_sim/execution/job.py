@@ -11,11 +11,10 @@ import numpy as np
 from loky import cpu_count
 
 from market_sim.core.rule import Rule
-from market_sim.core.run import require_compilable
 from market_sim.core.stopping import stop_signals
 from market_sim.errors import InputError, suggest
 from market_sim.execution.cluster import cluster
-from market_sim.execution.engines import Engine, likely_seconds
+from market_sim.execution.engines import Engine, likely_seconds, require_compilable
 from market_sim.execution.grid import Cell, Grid
 from market_sim.execution.kept import KeptWork
 from market_sim.execution.progress import Progress, Wanted

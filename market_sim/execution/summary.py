@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from market_sim.core.population import Population
-from market_sim.core.rewards import Normal
+from market_sim.core.rewards import NORMAL
 from market_sim.results.sections import counted, number
 from market_sim.scenario.arm_table import ArmTable
 from market_sim.scenario.schema import DEFAULT_RANGE, Scenario
@@ -44,7 +44,7 @@ def assumptions(scenario: Scenario, arm_table: ArmTable, population: Population)
     if arm_table.recorded:
         how = "replayed in file order" if arm_table.recorded.replay else "resampled"
         notes.append(f"Rewards are the arms' own {int(arm_table.recorded.counts.sum()):,} observations, {how}.")
-    elif not isinstance(population.rewards, Normal):
+    elif population.rewards.kind != NORMAL:
         notes.append("Rewards are 0 or 1.")
     elif not population.rewards.random:
         notes.append('Rewards have no noise. Give arms.sd, or arms.rewards = "bernoulli", to add some.')

@@ -16,6 +16,7 @@ from typing import Any
 
 import cloudpickle
 
+from market_sim.core.rule import unregistered
 from market_sim.core.stopping import stop_if_asked, stop_signals
 from market_sim.execution.code import UsersCode
 
@@ -55,7 +56,7 @@ class Workers:
         in_python = self._in_python or seconds < _SHORTEST_RUN_FOR_THREADS * sum(task.runs for task in tasks.values())
         worth_sharing = min(self._jobs, len(tasks)) > 1 and seconds >= _WORTH_THREADS
         self._seconds_in_python += seconds * (in_python and worth_sharing)
-        if isinstance(self._executor, ThreadPoolExecutor):  # unpickled here, a user's class would register again
+        if isinstance(self._executor, ThreadPoolExecutor):  # in this process, so nothing need be packed
             yield from _gather(self._executor, tasks, lambda task: (copy_context().run, task.call))
         elif self._executor is not None:
             yield from _gather(self._executor, tasks, self._packed)
@@ -155,4 +156,6 @@ def _pickled(call: Callable[[], Arrays], by_value: set[str]) -> bytes:
 
 
 def _unpack_and_call(packed: bytes) -> Arrays:
-    return pickle.loads(packed)()
+    with unregistered():
+        call = pickle.loads(packed)
+    return call()

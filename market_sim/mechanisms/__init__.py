@@ -1,8 +1,7 @@
-"""The platform's mechanisms, one to a file."""
+"""The platform's mechanisms, one to a file. Each is written as a plug-in is, and is a model to copy."""
 
 from market_sim.core.mechanism import Mechanism
-from market_sim.core.rule import import_all
 
-import_all(__name__)
+Mechanism.ship(__name__)
 
 __all__ = ["Mechanism"]

@@ -1,22 +1,22 @@
 import math
 from typing import Any
 
-from market_sim.core.compile import step
-from market_sim.core.mechanism import Mechanism
-from market_sim.core.selection import pull_all, top_k
-from market_sim.core.steps import Award, Floats, View
+import market_sim as ms
+from market_sim.core.arrays import Floats
 
 
-@step
-def optimistic_index(view: View, index: Floats) -> Floats:
-    """avg + sqrt((K + 1) ln(t − 1) / n), for arms that have all been pulled, in one division."""
+@ms.step
+def optimistic_index(view: ms.View, index: Floats) -> Floats:
+    """avg + sqrt((K + 1) ln(t − 1) / n) in one division, and infinity for an arm that was never pulled."""
     confidence = (view.winners + 1) * math.log(view.round - 1)
     for arm in range(len(index)):
-        index[arm] = (view.rewards[arm] + math.sqrt(confidence * view.pulls[arm])) / view.pulls[arm]
+        pulls = view.pulls[arm]
+        bound = (view.rewards[arm] + math.sqrt(confidence * pulls)) / pulls
+        index[arm] = bound if pulls else math.inf
     return index
 
 
-class Aucb(Mechanism):
+class Aucb(ms.Mechanism):
     """Tries every arm once, then auctions on an upper confidence bound, with critical payments.
 
     Algorithm 1 of Gao et al., INFOCOM 2021.
@@ -24,9 +24,8 @@ class Aucb(Mechanism):
 
     tries_every_arm = True
 
-    @staticmethod
-    @step
-    def clear(view: View, state: Any, award: Award) -> int:
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
         if view.round == 1:
-            return pull_all(view, award, view.max_cost)
-        return top_k(view, optimistic_index(view, award.scratch), award)
+            return ms.pull_all(view, award, view.max_cost)
+        return ms.top_k(view, optimistic_index(view, award.scratch), award)

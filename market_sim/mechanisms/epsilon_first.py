@@ -1,22 +1,20 @@
-from typing import NamedTuple
+import math
+from typing import Any
 
-import numpy as np
 from pydantic import Field
 
-from market_sim.core.compile import step
-from market_sim.core.mechanism import Mechanism
-from market_sim.core.selection import pull_at_random, top_k
-from market_sim.core.steps import Award, Flags, Floats, Setting, View, average, fits
+import market_sim as ms
+from market_sim.mechanisms._trials import (
+    auction,
+    index_of,
+    trial_fits,
+    trial_state,
+    with_abstainers,
+    without_decliners,
+)
 
 
-class State(NamedTuple):
-    allowance: float
-    update: bool
-    explored: Flags
-    estimates: Floats
-
-
-class EpsilonFirst(Mechanism):
+class EpsilonFirst(ms.Mechanism):
     """Hires at random with a share of the budget, then auctions on the averages, with critical payments."""
 
     needs_budget = True
@@ -24,19 +22,21 @@ class EpsilonFirst(Mechanism):
     epsilon: float = Field(0.1, ge=0, le=1, description="the share of the budget spent exploring")
     update: bool = Field(True, description="whether the averages still change afterwards")
 
-    def draws(self, setting: Setting) -> int:
+    def draws(self, setting: ms.Setting) -> int:
         return setting.winners
 
-    def start(self, setting: Setting) -> State:
-        return State(self.epsilon * setting.budget, self.update, np.zeros(1, bool), np.zeros(setting.arms))
+    def start(self, setting: ms.Setting) -> dict[str, Any]:
+        return trial_state(setting)
 
-    @staticmethod
-    @step
-    def clear(view: View, state: State, award: Award) -> int:
-        if not state.explored[0] and fits(view, state.allowance):
-            return pull_at_random(view, award, view.max_cost)
-        if state.update or not state.explored[0]:
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
+        exploring = not state.committed
+        if exploring or self.update:
             for arm in range(len(view.pulls)):
-                state.estimates[arm] = average(view, arm)
-        state.explored[0] = True
-        return top_k(view, state.estimates, award)
+                has_met = (state.index[arm] < math.inf) | (exploring & view.invited[arm])
+                state.index[arm] = index_of(view, state, arm) if has_met else math.inf
+        if exploring and trial_fits(view, state, self.epsilon * view.budget):
+            count = ms.pull_at_random(with_abstainers(view), award, view.max_cost)
+            return without_decliners(view, state, award, count)
+        state.committed = True
+        return auction(view, state, award)

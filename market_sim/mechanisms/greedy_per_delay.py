@@ -1,9 +1,16 @@
-from market_sim.core.steps import Floats, Setting
-from market_sim.mechanisms.greedy import Greedy
+from typing import Any
+
+import market_sim as ms
 
 
-class GreedyPerDelay(Greedy):
+class GreedyPerDelay(ms.Mechanism):
     """Knows the means, and pulls the available arms with the best mean / delay."""
 
-    def start(self, setting: Setting) -> Floats:
-        return setting.means / setting.delays
+    oracle = True
+    scheduler = True
+
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
+        for arm in range(len(view.means)):
+            award.scratch[arm] = view.means[arm] / view.delays[arm]
+        return ms.pull_best(view, award.scratch, award, 0.0)

@@ -1,56 +1,51 @@
 import math
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
 from pydantic import Field
 
-from market_sim.core.compile import step
-from market_sim.core.mechanism import Mechanism
-from market_sim.core.selection import top_k
-from market_sim.core.steps import Award, Flags, Floats, Setting, View, average, fits
-from market_sim.mechanisms.separate import pull_least_pulled
+import market_sim as ms
+from market_sim.mechanisms._trials import (
+    auction,
+    commit,
+    someone_is_untried,
+    trial_fits,
+    trial_state,
+    trials,
+    try_least_tried,
+)
 
 _MOST_EXPLORING = 0.25  # of the budget
 _MOST_SHRINKING = 0.9
 
 
-class State(NamedTuple):
-    pulls_per_noise: float
-    allowance: float
-    levelling: float
-    squares: Floats  # the sum of all squared rewards
-    committed: Flags
-    estimates: Floats
-
-
-@step
-def _pooled(view: View, state: State) -> tuple[float, float, float]:
-    """The pulls per arm, the mean reward and the noise variance.
+@ms.step
+def _pooled(view: ms.View, state: Any) -> tuple[float, float, float]:
+    """The trials per arm, and the mean and noise variance of the rewards that were seen.
 
     One imagined fair coin is counted in, so that a few equal rewards are not taken for certainty.
     """
-    pulls, total, explained = 0, 0.0, 0.0
+    pulls, pulled, all_trials, tried, total, explained = 0, 0, 0.0, 0, 0.0, 0.0
     for arm in range(len(view.pulls)):
-        pulls += view.pulls[arm]
+        pulls, pulled = pulls + view.pulls[arm], pulled + (view.pulls[arm] > 0)
+        all_trials, tried = all_trials + trials(view, state, arm), tried + (trials(view, state, arm) > 0)
         total += view.rewards[arm]
-        explained += view.rewards[arm] * average(view, arm)
-    variance = (state.squares[0] - explained + 0.25) / (pulls - len(view.pulls) + 1)
-    return pulls / len(view.pulls), (total + 0.5) / (pulls + 1), variance
+        explained += view.rewards[arm] * ms.average(view, arm)
+    variance = (state.squares - explained + 0.25) / (pulls - pulled + 1)
+    return all_trials / max(tried, 1), (total + 0.5) / (pulls + 1), variance
 
 
-@step
-def _commit(view: View, state: State, pulls: float, mean: float, variance: float) -> None:
-    """Shrink each average by the share of the arms' spread that is noise."""
-    spread = 0.0
+@ms.step
+def _trust(view: ms.View, mean: float, error: float) -> float:
+    """The share of the spread among the arms' averages that is not noise."""
+    pulled, spread = 0, 0.0
     for arm in range(len(view.pulls)):
-        spread += (average(view, arm) - mean) ** 2 / len(view.pulls)
-    trust = 1 - min(variance / pulls / spread, _MOST_SHRINKING)
+        pulled += view.pulls[arm] > 0
     for arm in range(len(view.pulls)):
-        state.estimates[arm] = mean + trust * (average(view, arm) - mean) + state.levelling * mean
-    state.committed[0] = True
+        spread += (ms.average(view, arm) - mean) ** 2 / pulled if view.pulls[arm] else 0.0
+    return 1 - min(error / spread, _MOST_SHRINKING)
 
 
-class LearnThenCommit(Mechanism):
+class LearnThenCommit(ms.Mechanism):
     """Explores without reading bids for as long as the noise warrants, then auctions on a frozen, levelled index.
 
     No bid can move the index, so each round is the same truthful auction. Levelling cuts the rent of
@@ -62,29 +57,26 @@ class LearnThenCommit(Mechanism):
     patience: float = Field(0.65, ge=0, description="scales the length of exploration")
     levelling: float = Field(1.0, ge=0, description="how many overall means are added to each index")
 
-    def start(self, setting: Setting) -> State:
+    def start(self, setting: ms.Setting) -> dict[str, Any]:
         purse = min(setting.budget, (setting.rounds or math.inf) * setting.winners * setting.max_cost)
         # Exploring costs in proportion to the pulls, and error in inverse proportion: the best is a root.
-        pulls_per_noise = self.patience * math.sqrt(purse / (setting.arms * setting.max_cost))
-        memory = np.zeros(1), np.zeros(1, bool), np.zeros(setting.arms)
-        return State(pulls_per_noise, _MOST_EXPLORING * purse, self.levelling, *memory)
+        trials_per_noise = self.patience * math.sqrt(purse / (setting.arms * setting.max_cost))
+        own = {"trials_per_noise": trials_per_noise, "allowance": _MOST_EXPLORING * purse, "squares": 0}
+        return trial_state(setting) | own
 
-    @staticmethod
-    @step
-    def clear(view: View, state: State, award: Award) -> int:
-        if not state.committed[0]:
-            if 0 in view.pulls:
-                return pull_least_pulled(view, award)
-            pulls, mean, variance = _pooled(view, state)
-            wanted = max(2.0, state.pulls_per_noise * math.sqrt(variance) / mean)
-            if pulls < wanted and fits(view, state.allowance):
-                return pull_least_pulled(view, award)
-            _commit(view, state, pulls, mean, variance)
-        return top_k(view, state.estimates, award)
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
+        if not state.committed:
+            made, mean, variance = _pooled(view, state)
+            wanted = max(2.0, state.trials_per_noise * math.sqrt(variance) / mean)
+            if someone_is_untried(view, state) or (made < wanted and trial_fits(view, state, state.allowance)):
+                return try_least_tried(view, state, award)
+            state.centre, state.trust, state.lift = mean, _trust(view, mean, variance / made), self.levelling * mean
+            commit(view, state)
+        return auction(view, state, award)
 
-    @staticmethod
-    @step
-    def learn(view: View, state: State, award: Award, count: int) -> None:
-        if not state.committed[0]:
+    @ms.step
+    def learn(self, view: ms.View, state: Any, award: ms.Award, count: int) -> None:
+        if not state.committed:
             for place in range(count):
-                state.squares[0] += award.rewards[place] ** 2
+                state.squares += award.rewards[place] ** 2

@@ -1,13 +1,13 @@
-from market_sim.core.compile import step
-from market_sim.core.selection import pay_bids, top_k
-from market_sim.core.steps import Award, Floats, View
-from market_sim.mechanisms.oracle_auction import OracleAuction
+from typing import Any
+
+import market_sim as ms
 
 
-class Optimal(OracleAuction):
+class Optimal(ms.Mechanism):
     """Knows the means, hires the best mean / bid, and pays the bids. The AUCB paper's yardstick."""
 
-    @staticmethod
-    @step
-    def clear(view: View, means: Floats, award: Award) -> int:
-        return pay_bids(view, award, top_k(view, means[view.job], award))
+    oracle = True
+
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
+        return ms.pay_bids(view, award, ms.top_k(view, view.means, award))

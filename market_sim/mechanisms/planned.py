@@ -1,55 +1,41 @@
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from market_sim.core.compile import step
-from market_sim.core.mechanism import Mechanism
-from market_sim.core.selection import pull_best
-from market_sim.core.steps import Award, Floats, Ints, Setting, View
-from market_sim.errors import InputError
+import market_sim as ms
+from market_sim.core.arrays import Floats, Ints
 
 _MOST_PLACES = 2**22  # that a plan can hold
-START, LENGTH = range(2)
-
-
-class State(NamedTuple):
-    means: Floats
-    slots: Ints  # [round of the cycle, place]
-    cycle: Ints  # its START and LENGTH
-    stand_ins: Floats  # the scores of arms outside the plan, which may fill a place without upsetting it
-    exploration: float
 
 
 @lru_cache(maxsize=16)
 def _plan(means: tuple[float, ...], delays: tuple[int, ...], winners: int, effort: float, rounds: int) -> Ints:
-    from market_sim.scheduling import plan_schedule
-
-    return plan_schedule(means, delays, winners, effort, rounds).slots()
+    return ms.scheduling.plan_schedule(means, delays, winners, effort, rounds).slots()
 
 
-def adopt_plan(view: View, state: State, means: Floats, effort: float, rounds: int) -> None:
+def adopt_plan(view: ms.View, state: Any, means: Floats, effort: float, rounds: int) -> None:
     slots = _plan(tuple(means.tolist()), tuple(view.delays.astype(int).tolist()), view.winners, effort, rounds)
     slots = slots[: len(state.slots)]
     state.slots[: len(slots)] = slots
-    state.cycle[:] = view.round + 1, len(slots)
+    state.cycle_start, state.cycle_length = view.round + 1, len(slots)
     state.stand_ins[:] = means
     state.stand_ins[slots[slots >= 0]] = -math.inf
 
 
-@step
-def follow_plan(view: View, state: State, award: Award) -> int:
+@ms.step
+def follow_plan(view: ms.View, state: Any, award: ms.Award) -> int:
     for arm in range(len(view.pulls)):
         award.scratch[arm] = state.stand_ins[arm]
-    for arm in state.slots[(view.round - state.cycle[START]) % state.cycle[LENGTH]]:
+    for arm in state.slots[int(view.round - state.cycle_start) % int(state.cycle_length)]:
         if arm >= 0:
             award.scratch[arm] = math.inf
-    return pull_best(view, award.scratch, award, 0.0)
+    return ms.pull_best(view, award.scratch, award, 0.0)
 
 
-class Planned(Mechanism):
+class Planned(ms.Mechanism):
     """Knows the means, and repeats the best cycle that the planner finds."""
 
     oracle = True
@@ -57,24 +43,27 @@ class Planned(Mechanism):
 
     effort: float = Field(1.0, gt=0, le=100, description="the planner's work; 1 is about a second")
 
-    def check(self, setting: Setting) -> None:
+    def check(self, setting: ms.Setting) -> None:
         super().check(setting)
-        if setting.random_delays or len(setting.delays) > 1:
-            raise InputError(
-                f"{self.title!r} repeats a fixed cycle, which random delays or job types would break. "
-                "Use greedy or greedy-ucb."
+        if setting.random_delays or len(setting.delays) > 1 or not setting.steady:
+            raise ms.InputError(
+                f"{self.title!r} repeats a fixed cycle, which random delays or job types would break, as would arms "
+                "that come, go or change. Use greedy or greedy-ucb."
             )
 
-    def start(self, setting: Setting) -> State:
+    def start(self, setting: ms.Setting) -> dict[str, Any]:
         rounds = min(setting.rounds or 1, _MOST_PLACES // setting.winners + 1)
-        slots, means = np.empty((rounds, setting.winners), np.int64), setting.means.ravel()
-        return State(means, slots, np.zeros(2, np.int64), np.zeros(setting.arms), 0.0)
+        return {
+            "slots": np.empty((rounds, setting.winners), np.int64),  # [round of the cycle, place]
+            "cycle_start": 0,
+            "cycle_length": 0,
+            "stand_ins": np.zeros(setting.arms),  # arms outside the plan may fill a place without upsetting it
+        }
 
-    def replan(self, view: View, state: State) -> int | None:
-        adopt_plan(view, state, state.means, self.effort, len(state.slots))
+    def replan(self, view: ms.View, state: Any) -> int | None:
+        adopt_plan(view, state, view.means, self.effort, len(state.slots))
         return None
 
-    @staticmethod
-    @step
-    def clear(view: View, state: State, award: Award) -> int:
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
         return follow_plan(view, state, award)

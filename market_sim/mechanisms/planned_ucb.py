@@ -1,13 +1,13 @@
 import math
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from market_sim.core.compile import step
-from market_sim.core.selection import pull_best
-from market_sim.core.steps import Award, Setting, View
+import market_sim as ms
+from market_sim.core.compile import unchecked
 from market_sim.mechanisms.greedy_ucb import upper_bounds
-from market_sim.mechanisms.planned import LENGTH, Planned, State, adopt_plan, follow_plan
+from market_sim.mechanisms.planned import Planned, adopt_plan, follow_plan
 
 _PULLS_BEFORE_PLANNING = 20  # per arm
 _ROUNDS_WORTH_FULL_EFFORT = 100_000
@@ -21,22 +21,18 @@ class PlannedUcb(Planned):
     exploration: float = Field(0.2, ge=0, description="c in avg + sqrt(c ln t / n)")
     growth: float = Field(1.25, ge=1.05, le=100, description="the ratio of one replanning round to the last")
 
-    def start(self, setting: Setting) -> State:
-        return super().start(setting)._replace(exploration=self.exploration)
-
-    def replan(self, view: View, state: State) -> int:
+    def replan(self, view: ms.View, state: Any) -> int:
         if view.round == 0:
             return max(_PULLS_BEFORE_PLANNING * len(view.pulls) // view.winners, int(view.delays.max()))
         due = math.ceil(view.round * self.growth)
         if view.pulls.all():
-            bounds = upper_bounds(view, self.exploration, np.empty(len(view.pulls)))
+            bounds = unchecked(upper_bounds)(view, self.exploration, np.empty(len(view.pulls)))  # compiled already
             rounds = due - view.round  # a plan that is soon replaced is worth less work
             adopt_plan(view, state, bounds, self.effort * min(rounds / _ROUNDS_WORTH_FULL_EFFORT, 1), rounds)
         return due
 
-    @staticmethod
-    @step
-    def clear(view: View, state: State, award: Award) -> int:
-        if state.cycle[LENGTH]:
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
+        if state.cycle_length:
             return follow_plan(view, state, award)
-        return pull_best(view, upper_bounds(view, state.exploration, award.scratch), award, 0.0)
+        return ms.pull_best(view, upper_bounds(view, self.exploration, award.scratch), award, 0.0)

@@ -1,14 +1,12 @@
 import math
+from typing import Any
 
 from pydantic import Field
 
-from market_sim.core.compile import step
-from market_sim.core.mechanism import Mechanism
-from market_sim.core.selection import pull_all, top_k
-from market_sim.core.steps import Award, Setting, View, average
+import market_sim as ms
 
 
-class ThompsonAuction(Mechanism):
+class ThompsonAuction(ms.Mechanism):
     """Tries every arm once, then auctions on an index sampled from its beliefs, with critical payments."""
 
     tries_every_arm = True
@@ -16,17 +14,15 @@ class ThompsonAuction(Mechanism):
 
     spread: float = Field(0.5, ge=0, description="the belief's standard deviation after one pull")
 
-    def draws(self, setting: Setting) -> int:
+    def draws(self, setting: ms.Setting) -> int:
         return setting.arms
 
-    def start(self, setting: Setting) -> float:
-        return self.spread
-
-    @staticmethod
-    @step
-    def clear(view: View, spread: float, award: Award) -> int:
+    @ms.step
+    def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
         if view.round == 1:
-            return pull_all(view, award, view.max_cost)
+            return ms.pull_all(view, award, view.max_cost)
+        spread = self.spread
         for arm in range(len(view.pulls)):
-            award.scratch[arm] = average(view, arm) + spread * view.luck[arm] / math.sqrt(view.pulls[arm])
-        return top_k(view, award.scratch, award)
+            sample = ms.average(view, arm) + spread * view.luck[arm] / math.sqrt(view.pulls[arm])
+            award.scratch[arm] = sample if view.pulls[arm] else math.inf
+        return ms.top_k(view, award.scratch, award)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from market_sim.core.market import LEDGER_ROW
+from market_sim.core.records import LEDGER_ROW
 
 _FIELDS = LEDGER_ROW.names or ()
 _SCHEMA = pa.schema([("run", pa.int64()), *((name, pa.from_numpy_dtype(LEDGER_ROW[name])) for name in _FIELDS)])
@@ -49,11 +49,11 @@ def _pieces(spools: Iterable[Any]) -> Iterator[pa.Table]:
     yield pa.Table.from_batches(batches, _SCHEMA)
 
 
-def name_pulls(pulls: Any, arms: Any, costs: Any, job_types: Sequence[str]) -> dict[str, Any]:
-    """The ledger's columns, from LEDGER_ROW fields with each pull's arm name and cost."""
+def name_pulls(pulls: Any, arms: Any, job_types: Sequence[str]) -> dict[str, Any]:
+    """The ledger's columns, from LEDGER_ROW fields with each pull's arm name."""
     typed = {"job_type": pd.Categorical.from_codes(pulls["job"], job_types)} if job_types else {}
-    money = {name: pulls[name] for name in ("bid", "payment", "reward", "delay")}
-    return {"round": pulls["round"], **typed, "arm": arms, "cost": costs, **money}
+    money = {name: pulls[name] for name in ("cost", "bid", "payment", "reward", "delay")}
+    return {"round": pulls["round"], **typed, "arm": arms, **money}
 
 
 def ledger_pieces(
@@ -61,7 +61,7 @@ def ledger_pieces(
 ) -> Iterator[pd.DataFrame]:
     """Label the spooled pulls. `labels` and `job_types` go by run, and `arms` by run and arm."""
     labels = labels.astype({name: "category" for name in labels if labels[name].dtype.kind == "O"})
-    names, costs = arms["arm"].astype("category").array, arms["cost"].to_numpy()
+    names = arms["arm"].astype("category").array
     first_arm = np.searchsorted(arms["run"], labels["run"])
     job_codes, job_names = pd.factorize(np.array([name for own in job_types for name in own or [""]], object))
     first_job = np.cumsum([0, *(len(own) or 1 for own in job_types)])
@@ -69,5 +69,5 @@ def ledger_pieces(
         pulls = {name: piece[name].to_numpy() for name in piece.column_names}
         runs, rows = pulls["run"], first_arm[pulls["run"]] + pulls["arm"]
         pulls["job"] = job_codes[first_job[runs] + pulls["job"]]
-        named = name_pulls(pulls, names.take(rows), costs[rows], list(job_names) if any(job_names) else [])
+        named = name_pulls(pulls, names.take(rows), list(job_names) if any(job_names) else [])
         yield pd.DataFrame({name: labels[name].array.take(runs) for name in labels} | named, copy=False)

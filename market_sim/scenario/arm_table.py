@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from market_sim import limits
+from market_sim.core.arrays import Floats, Ints
 from market_sim.core.options import SettingError
 from market_sim.core.rewards import Observed
-from market_sim.core.steps import Floats, Ints
 from market_sim.errors import InputError
 from market_sim.scenario.observations import read_log
 from market_sim.scenario.reading import Sheet, fold, listed, read_sheet

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
+from market_sim.core.arrays import Floats
 from market_sim.core.options import SettingError
 from market_sim.core.population import Population
-from market_sim.core.rewards import DELAY_DISTRIBUTIONS, Bernoulli, Normal, RandomDelays
-from market_sim.core.steps import Floats
+from market_sim.core.rewards import BERNOULLI, DELAY_DISTRIBUTIONS, NORMAL, RandomDelays, Rewards
 from market_sim.core.strategy import TRUTHFUL, Strategy
 from market_sim.core.streams import Stream, generator
-from market_sim.core.tapes import Source
 from market_sim.errors import InputError
 from market_sim.scenario.arm_table import ArmTable, load_arm_table
 from market_sim.scenario.schema import DEFAULT_RANGE, Scenario
@@ -40,7 +39,7 @@ def draw_population(scenario: Scenario, market: int = 0, arm_table: ArmTable | N
     whole_steps = np.floor((longest - shortest + 1) * delay_luck)
     delays = column("delay", (shortest, shortest + 1), whole_steps)
 
-    rewards: Source = Bernoulli(means) if arms.rewards == "bernoulli" else Normal(means, sds)
+    rewards = Rewards(BERNOULLI if arms.rewards == "bernoulli" else NORMAL, means, sds)
     is_fixed = arms.delay_distribution == "fixed" or (delays == 1).all()
     shares = np.array([scenario.job_types.get(name, 1.0) for name in job_types])
     population = Population(
@@ -56,10 +55,11 @@ def draw_population(scenario: Scenario, market: int = 0, arm_table: ArmTable | N
         means=means,
         delays=delays,
         costs=costs,
-        rewards=arm_table.recorded or rewards,
+        rewards=Rewards.recorded(means, arm_table.recorded) if arm_table.recorded else rewards,
         random_delays=None if is_fixed else RandomDelays(delays, DELAY_DISTRIBUTIONS.index(arms.delay_distribution)),
         strategies=(TRUTHFUL,),
         strategy_of=np.zeros(count, np.int64),
+        columns=arm_table.other_columns,
     )
     if not scenario.strategies and not arm_table.strategies:
         return population

@@ -176,7 +176,7 @@ class Assignment(Options):
         if len(who) == 2:
             raise SettingError("", "give share or arms, not both")
         if isinstance(options.get("name"), Strategy):
-            options = {**_entry(options["name"]), **{key: options[key] for key in options if key != "name"}}
+            options = {**options["name"].entry(), **{key: options[key] for key in options if key != "name"}}
         if "name" in options:
             known = Strategy.named(options["name"]).known_keys()
             for key in options.keys() - {"name", *known}:
@@ -361,14 +361,10 @@ def _changed(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
     return settings
 
 
-def _entry(rule: Rule) -> dict[str, Any]:
-    return {"name": type(rule), **rule.options()}
-
-
 def _given(value: Any) -> Any:
     """What the user set, as fresh dicts and lists that can be edited."""
     if isinstance(value, Rule):
-        return _entry(value)
+        return value.entry()
     if isinstance(value, Options):
         given = {key: _given(getattr(value, key)) for key in value.model_fields_set}
         return {**given.pop("strategy", {}), **given}
@@ -407,7 +403,8 @@ ScenarioLike = Scenario | Mapping[str, Any] | str | Path | None
 def as_scenario(scenario: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Scenario:
     """Accept a scenario, its keys, its file, or nothing for the default one."""
     if isinstance(scenario, Scenario):
-        return scenario.replace(changes) if changes else scenario
+        rules = [*scenario.mechanisms, *(entry.strategy for entry in scenario.strategies)]
+        return scenario.replace(changes) if changes or any(rule.outdated for rule in rules) else scenario
     if isinstance(scenario, str | Path):
         return Scenario.from_file(scenario, changes)
     return Scenario(**_changed(dict(scenario or {}), changes or {}))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from market_sim.core.compile import kept_on_disk
 from market_sim.scheduling.cycles import NEVER
 from market_sim.scheduling.plan import IDLE
 from market_sim.scheduling.problem import renamed
@@ -127,7 +128,8 @@ def _lowest(scores: np.ndarray, count: int) -> np.ndarray:
     return np.concatenate([(scores < cutoff).nonzero()[0], (scores == cutoff).nonzero()[0]])[:count]
 
 
-@njit(cache=True, nogil=True)
+@kept_on_disk
+@njit(nogil=True)
 def _expand(
     arms: Arms, losses_now: np.ndarray, price: float, now: int, layer: Layer, kept: np.ndarray, out: Layer
 ) -> int:
@@ -193,7 +195,8 @@ def _expand(
     return count
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kept_on_disk
+@njit(nogil=True, inline="always")
 def _foreseen_loss(
     cooldowns: np.ndarray,
     wait_losses: np.ndarray,

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from market_sim.core.compile import kept_on_disk
 from market_sim.scheduling.plan import IDLE, pieces
 
 NEVER = 2**30
@@ -45,7 +46,8 @@ def best_stretch(
     return wrapped(run[start:end], delays)
 
 
-@njit(cache=True, nogil=True)
+@kept_on_disk
+@njit(nogil=True)
 def _cooldowns_and_waits(run: np.ndarray, delays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return, by [arm, round], the rounds left blocked and the rounds until the next pull."""
     rounds, arms = len(run), len(delays)
@@ -64,7 +66,8 @@ def _cooldowns_and_waits(run: np.ndarray, delays: np.ndarray) -> tuple[np.ndarra
     return cooldowns, waits
 
 
-@njit(cache=True, nogil=True)
+@kept_on_disk
+@njit(nogil=True)
 def _best_ends(
     earned: np.ndarray, cooldowns: np.ndarray, waits: np.ndarray, clash_costs: np.ndarray, starts: int
 ) -> tuple[int, int]:

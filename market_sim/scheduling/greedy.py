@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
+from market_sim.core.compile import kept_on_disk
 from market_sim.scheduling.cycles import wrapped
 from market_sim.scheduling.plan import IDLE, Plan
 from market_sim.scheduling.problem import MAX_SLOTS, Problem
@@ -50,7 +51,8 @@ def _period(run: np.ndarray, memory: int) -> int | None:
     return found // round_bytes if found > 0 else None
 
 
-@njit(cache=True, nogil=True)
+@kept_on_disk
+@njit(nogil=True)
 def greedy_run(delays: np.ndarray, winners: int, rounds: int) -> np.ndarray:
     """Return greedy's first rounds. No arm affects a better one, so each in turn takes all that it can."""
     slots = np.full((rounds, winners), IDLE, np.int32)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from market_sim.core.compile import kept_on_disk
 from market_sim.scheduling.plan import IDLE
 
 MAX_STATE_ARMS = 62
@@ -62,7 +63,8 @@ def state_graph(means: np.ndarray, delays: np.ndarray, winners: int, max_edges: 
     return Graph(graph.starts[: done + 1], graph.targets[:edges], graph.choices[:edges], graph.rewards[:edges])
 
 
-@njit(cache=True, nogil=True)
+@kept_on_disk
+@njit(nogil=True)
 def _explore(
     means: np.ndarray,
     delays: np.ndarray,

@@ -1,8 +1,7 @@
-"""The arms' bidding strategies."""
+"""The arms' bidding strategies. Each is written as a plug-in is, and is a model to copy."""
 
-from market_sim.core.rule import import_all
-from market_sim.core.strategy import AdaptiveStrategy, AgentStrategy, ConstantStrategy, Strategy
+from market_sim.core.strategy import AdaptiveStrategy, AgentStrategy, ConstantStrategy, Strategy, TimedStrategy
 
-import_all(__name__)
+Strategy.ship(__name__)
 
-__all__ = ["AdaptiveStrategy", "AgentStrategy", "ConstantStrategy", "Strategy"]
+__all__ = ["AdaptiveStrategy", "AgentStrategy", "ConstantStrategy", "Strategy", "TimedStrategy"]

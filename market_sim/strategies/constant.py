@@ -1,9 +1,9 @@
 from pydantic import Field
 
-from market_sim.core.strategy import ConstantStrategy
+import market_sim as ms
 
 
-class Shading(ConstantStrategy):
+class Shading(ms.ConstantStrategy):
     """Bids below its cost, to win more often."""
 
     factor: float = Field(0.8, gt=0, lt=1, description="bid / cost")
@@ -12,7 +12,7 @@ class Shading(ConstantStrategy):
         return cost * self.factor
 
 
-class Inflating(ConstantStrategy):
+class Inflating(ms.ConstantStrategy):
     """Bids above its cost, to be paid more."""
 
     factor: float = Field(1.25, gt=1, description="bid / cost")
@@ -21,7 +21,7 @@ class Inflating(ConstantStrategy):
         return cost * self.factor
 
 
-class Fixed(ConstantStrategy):
+class Fixed(ms.ConstantStrategy):
     """Makes the given bid, whatever its cost."""
 
     amount: float = Field(gt=0, alias="bid", description="the bid")

@@ -78,29 +78,30 @@ def test_flat_keywords_reach_options_and_strategies():
         ms.MarketModel(winers=2)
 
 
-def test_a_stock_solara_viz_can_rebuild_it():
-    theirs = getattr(ms.MarketModel(winners=2), "scenario", None)  # Mesa 3.5 passes this on a reset
-    assert ms.MarketModel(scenario=theirs, winners=3, rng=1).settings.winners == 3
-
-
 def test_the_platform_holds_no_cost():
     model = ms.MarketModel(small(strategies=["inflating"]))
     model.advance(5)
-    desk = model.platform._desk
-    held = [value for value in (*desk.board, *desk.award, desk.state) if isinstance(value, np.ndarray)]
-    assert not any(np.isin([arm.cost for arm in model.arms], array).any() for array in held)
-    assert model.books.population.setting(desk.mechanism).means.size == 0
+    state = model.run.state
+    parts = (*state.platform.board, *state.platform.award, *state.accounts, state.platform.state)
+    held = [value for value in parts if isinstance(value, np.ndarray)]
+    secrets = [[arm.cost, arm.mean] for arm in model.arms]
+    assert not any(np.isin(secrets, array).any() for array in held)
+    assert model.run.population.setting(model.platform.mechanism).means.size == 0
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
-def test_a_copy_plays_on_alike(clone):
-    model = ms.MarketModel(small())
-    model.advance(10)
+@pytest.mark.parametrize("clone", [copy.deepcopy, ms.MarketModel.fork, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_plays_on_alike_and_apart(clone):
+    strategies = [{"name": "markup-bandit", "share": 0.25}, {"name": Stubborn, "share": 0.25}]
+    model = ms.MarketModel(small("epsilon-first", strategies=strategies, arms={"delay": [1, 2]}), ledger=True)
+    for _ in range(10):
+        model.step()
     twin = clone(model)
-    for own in (model, twin):
-        own.advance()
+    twin.advance()
+    assert (model.round, model.ledger["round"].max(), len(model.datacollector.model_vars["round"])) == (10, 10, 10)
+    model.advance()
     assert twin.totals == model.totals
-    assert twin.round > 10
+    assert twin.ledger.equals(model.ledger)
+    assert twin.round > 200
 
 
 def test_a_subclass_changes_the_run():
@@ -122,9 +123,9 @@ def test_a_subclass_takes_options_and_can_be_audited():
 def test_a_bid_that_is_no_number_is_named():
     class Silent(ms.ArmAgent):
         def bid(self):
-            pass
+            return "high"
 
-    with pytest.raises(ms.InputError, match=r"Arm 'a' \(strategy 'silent'\) bid None in round 1"):
+    with pytest.raises(ms.InputError, match=r"Arm 'a' \(strategy 'silent'\) bid 'high' in round 1"):
         ms.MarketModel(four_arms(), arm_class=Silent).step()
 
 

@@ -1,7 +1,6 @@
 """Each detector meets a mechanism that it must convict, and one that it must not."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -9,10 +8,7 @@ from scipy import stats
 from support import FOUR_ARMS, assert_same_tables, four_arms, market, small, verdicts
 
 import market_sim as ms
-from market_sim.core import books
 from market_sim.mechanisms import separate
-
-separate_clear = separate.Separate.clear
 
 
 class Underpays(ms.Mechanism):
@@ -52,34 +48,16 @@ class Tips(Underpays):
         return count
 
 
-class Gamble(NamedTuple):
-    separate: separate.State
-    means: np.ndarray
-    owed: np.ndarray
-
-
 class FairInExpectation(separate.Separate):
-    """`separate`, plus bid × (reward − mean) for each pull, settled with the arm's next payment."""
+    """`separate`, plus bid × (reward − mean) for each pull."""
 
-    oracle = True
+    oracle = fines = True
 
-    def start(self, setting):
-        return Gamble(super().start(setting), setting.means[0], np.zeros(setting.arms))
-
-    @staticmethod
     @ms.step
-    def clear(view, state, award):
-        count = separate_clear(view, state.separate, award)
-        for place in range(count):
-            award.payments[place] += state.owed[award.winners[place]]
-        return count
-
-    @staticmethod
-    @ms.step
-    def learn(view, state, award, count):
+    def pay(self, view, state, award, count):
         for place in range(count):
             arm = award.winners[place]
-            state.owed[arm] = view.bids[arm] * (award.rewards[place] - state.means[arm])
+            award.payments[place] += view.bids[arm] * (award.rewards[place] - view.means[arm])
 
 
 @pytest.fixture(scope="module")
@@ -148,11 +126,12 @@ def test_a_payment_that_is_not_the_critical_bid_is_caught():
     assert (verdict.holds, verdict.monotone, verdict.pays_critical_bid, verdict.worst) == (False, True, False, 0)
 
 
-def test_overspending_is_caught(monkeypatch):
-    """The market stops any mechanism in time, so the broken part here is the market's own limit."""
-    board = books.Board
-    monkeypatch.setattr(books, "Board", lambda **fields: board(**fields | {"budget": fields["budget"] * 1.01}))
-    assert not verdicts(ms.audit(four_arms("oracle-auction")))["within_budget"]
+def test_overspending_is_caught():
+    class TipsAfterwards(ms.Mechanism.registry["oracle-auction"]):
+        def finish(self, view, state, payments):
+            payments[0] = 5
+
+    assert not verdicts(ms.audit(four_arms(TipsAfterwards)))["within_budget"]
 
 
 def test_luck_does_not_convict_a_mechanism_that_is_truthful_in_expectation():
@@ -177,7 +156,7 @@ def test_timed_lies_are_reported_apart_and_can_be_replayed():
         first, then = (0.35, lie.bid) if lie.pattern == "honest-then-inflate" else (lie.bid, 0.35)
         model = ms.MarketModel(four_arms(), collect=False)
         for bid, until in ((first, lie.switch_round), (then, 10**6)):
-            model.pin(1, bid)
+            model.arms[1].strategy = {"name": "fixed", "bid": bid}
             model.advance(until)
         assert model.arms[1].payoff - lie.truthful_payoff == pytest.approx(lie.gain)
     assert audit.timed.profitable.tolist() == [True, True]

@@ -9,7 +9,7 @@ from market_sim.app.live import SCHEDULE_ROUNDS, LiveMarket
 from market_sim.app.presets import PRESETS
 from market_sim.app.setup import Setup
 from market_sim.app.upload import set_arms_table
-from market_sim.core.market import NEVER
+from market_sim.core.clock import NEVER
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -90,7 +90,9 @@ def test_an_uploaded_tables_strategies_survive_the_toml(tmp_path):
     (tmp_path / "saved.toml").write_text(scenario.to_toml())
     population = Setup.opening(tmp_path / "saved.toml").population
     assert (population.names, population.winners) == (["007", "w", "v"], 1)
-    assert population.constant_bids.tolist() == pytest.approx([0.3, 0.3, 0.24])
+    assert [population.strategy(arm).bid(cost) for arm, cost in enumerate(population.costs)] == pytest.approx(
+        [0.3, 0.3, 0.24]
+    )
 
 
 @pytest.mark.parametrize(

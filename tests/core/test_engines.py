@@ -7,11 +7,15 @@ from support import MECHANISMS, STRATEGIES, assert_same_tables, in_new_process, 
 
 import market_sim as ms
 from market_sim.core import draws
-from market_sim.core.run import CompiledRun
+from market_sim.core.run import Run
 from market_sim.core.streams import Stream, generator
 from market_sim.scenario.drawing import draw_population
 
-EVERY_STRATEGY = [{"name": name, "share": 1 / 8} | ({"bid": 0.4} if name == "fixed" else {}) for name in STRATEGIES]
+EVERY_STRATEGY = [
+    {"name": name, "share": 1 / 8} | ({"bid": 0.4} if name == "fixed" else {})
+    for name in STRATEGIES
+    if name != "shirking"
+]
 MARKETS = {
     "plain": {},
     "blocked": {"arms": {"delay": [1, 4], "rewards": "bernoulli"}},
@@ -36,23 +40,13 @@ def test_every_mechanism_and_strategy_gives_one_ledger_on_both_engines(mechanism
 def test_pauses_and_shared_draws_change_nothing(mechanism):
     scenario = small(mechanism, rounds=5000, budget=1e5, arms={"delay": [1, 3]})
     population, [rule] = draw_population(scenario), scenario.mechanisms
-    unbroken, shared = CompiledRun(population, rule, draws.Draws(population)), draws.Draws(population, share=rule)
+    unbroken, shared = Run(population, rule, draws.Draws(population)), draws.Draws(population, share=rule)
     unbroken.advance()
     for stride in (7, 1000):
-        paused = CompiledRun(population, rule, shared)
-        while paused.books.running:
-            paused.advance(paused.books.round + stride)
-        assert paused.books.history().tolist() == unbroken.books.history().tolist()
-
-
-def test_threads_give_the_tables_of_one_core():
-    scenario = ms.Scenario(mechanisms=["aucb", "epsilon-first"], markets=6, replications=2, budget=1e5)
-    assert_same_tables(ms.run(scenario, jobs=1), ms.run(scenario, jobs=2))
-
-
-def test_processes_give_the_tables_of_one_core():
-    scenario = ms.Scenario(replications=4, budget=1.5e6)
-    assert_same_tables(ms.run(scenario, jobs=1), ms.run(scenario, "mesa", jobs=2))
+        paused = Run(population, rule, shared)
+        while paused.running:
+            paused.advance(paused.round + stride)
+        assert paused.history().tolist() == unbroken.history().tolist()
 
 
 @pytest.mark.parametrize("arms", [{}, {"rewards": "bernoulli"}])

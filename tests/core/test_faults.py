@@ -25,7 +25,7 @@ def test_the_loser_s_index_rises_until_it_is_tried_again(engine):
     model, scores = ms.MarketModel(market(table, winners=1, rounds=50)), []
     for round in range(2, again + 1):
         model.advance(round)
-        scores.append(score_of(model.books.desk.award, 1))
+        scores.append(score_of(model.platform.award, 1))
     assert len(scores) > 2
     assert all(np.diff(scores) > 0)
 
@@ -67,7 +67,7 @@ def test_as_many_winners_as_arms_are_all_paid_max_cost(engine):
         (0.5, {"budget": 1, "mechanisms": "optimal"}, "budget: 1 is too small for 'optimal'"),
         (0.5, {"rounds": 9, "mechanisms": "separate"}, "Set budget"),
         (0.5, {"mechanisms": "greedy"}, "Set rounds"),
-        (0, {}, r"row 2: cost '0.0' is outside \(0, max_cost\]"),
+        (0, {}, r"row 2: cost '0' is outside \(0, max_cost\]"),
         (1.5, {}, r"row 2: cost '1.5' is outside \(0, max_cost\]"),
     ],
 )

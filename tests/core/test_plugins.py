@@ -120,7 +120,9 @@ class Misbehaves(ms.Mechanism):
 @pytest.mark.parametrize(
     ("how", "message"),
     list(
-        enumerate(["not finite in round 4", "round 4 that are not distinct", "not distinct", "not finite", "outside"])
+        enumerate(
+            ["not finite in round 4", "round 4 that are not distinct", "not distinct", "not finite", "out of bounds"]
+        )
     ),
 )
 def test_a_mechanism_s_faults_are_named(engine, how, message):
@@ -142,7 +144,7 @@ class KeepsADict(Misbehaves):
 
 @pytest.mark.parametrize("rule", [Uncompilable, {"name": KeepsADict, "how": 0}])
 def test_code_that_numba_cannot_compile_gets_a_short_message(engine, rule):
-    with pytest.raises(ms.InputError, match=r"(?s)Numba cannot compile.*remove @step") as caught:
+    with pytest.raises(ms.InputError, match=r"(?s)Numba cannot compile.*remove @ms.step") as caught:
         ms.run(four_arms(rule), engine)
     assert len(str(caught.value)) < 600
 

@@ -15,7 +15,7 @@ import pytest
 from support import COMMAND, assert_same_tables, four_arms, in_new_process, invoke, small
 
 import market_sim as ms
-from market_sim.analyses import run as experiment
+from market_sim.analyses.run import running
 from market_sim.results import folder
 
 LONG = {"markets": 12, "budget": 3e6}
@@ -151,8 +151,8 @@ def test_a_full_disk_loses_no_finished_run(tmp_path, monkeypatch, where):
         patch.setattr(*((np, "savez") if where == "a task's result" else (folder, "write_table")), fail)
         with pytest.raises(OSError, match="No space"):
             ms.run(LONG, out=tmp_path)
-    play, played = experiment._play, []
-    monkeypatch.setattr(experiment, "_play", lambda *order: played.append(1) or play(*order))
+    play, played = running.play, []
+    monkeypatch.setattr(running, "play", lambda *order: played.append(1) or play(*order))
     resumed = ms.run(LONG, out=tmp_path)
     assert len(played) == (7 if saves else 0)
     assert_same_tables(resumed, ms.run(LONG))

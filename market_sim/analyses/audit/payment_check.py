@@ -43,7 +43,9 @@ def tally_payments(engine: Engine, population: Population, mechanism: Mechanism,
         reruns = Reruns(engine, variant, mechanism)
         for replication in replications:
             tally.spent = 0.0
-            reruns.start(replication, {}, tally).advance()
+            run = reruns.start(replication, {}, tally)
+            run.advance()
+            tally.most_spent = max(tally.most_spent, run.spent)
     paid = tally.pulls.nonzero()[0]
     return {
         "arm": paid,

@@ -1,15 +1,12 @@
 """Within one round, with history and the other bids held fixed, can an arm gain by another bid?"""
 
-import copy
 import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from market_sim.analyses.audit.replay import Replay
 from market_sim.analyses.reruns import ROUNDING, Reruns
-from market_sim.core.books import Run
-from market_sim.core.desk import Desk
-from market_sim.core.market import BAD_PAYMENT
 from market_sim.core.population import Population
 from market_sim.core.stopping import stop_if_asked
 from market_sim.execution import Arrays
@@ -35,39 +32,6 @@ def sample_rounds(rounds: int) -> list[int]:
     return sorted({round(at) for at in spread.tolist()})
 
 
-class Replay:
-    """Plays a run's next round, and can then clear that round again with one bid changed."""
-
-    def __init__(self, run: Run) -> None:
-        desk, board = run.books.desk, run.books.board
-        self._before = self._copy(desk.mechanism, desk.state)
-        history = ("pulls", "rewards", "job_pulls", "job_rewards")
-        before, spent = {name: getattr(board, name).copy() for name in history}, board.now["spent"]
-        run.advance(run.books.round + 1)
-        self.board = copy.deepcopy(board)._replace(**before)
-        self.board.now["spent"] = spent
-        self._desk = Desk(*self._before, self.board)
-
-    @staticmethod
-    def _copy(mechanism: Mechanism, state: object) -> tuple[Mechanism, object]:
-        if mechanism.compiles():
-            return mechanism, copy.deepcopy(state)
-        return copy.deepcopy((mechanism, state))
-
-    def payment(self, arm: int, bid: float) -> float | None:
-        """What the arm would have been paid, or None if it would have lost."""
-        desk, bids = self._desk, self.board.bids
-        desk.mechanism, desk.state = self._copy(*self._before)
-        actual, bids[arm] = bids[arm], bid
-        count = desk.clear()
-        bids[arm] = actual
-        for place in (desk.award.winners[:count] == arm).nonzero()[0]:
-            if not math.isfinite(desk.award.payments[place]):
-                desk.refuse_award(BAD_PAYMENT)
-            return float(desk.award.payments[place])
-        return None
-
-
 def _probe(replay: Replay, arm: int, cost: float) -> Iterator[tuple[float, ...]]:
     max_cost = replay.board.max_cost
     bids = np.concatenate([cost * _FACTORS, max_cost * _SHARES_OF_CAP, [replay.board.bids[arm]]])
@@ -79,7 +43,7 @@ def _probe(replay: Replay, arm: int, cost: float) -> Iterator[tuple[float, ...]]
     for bid, payment in sorted(payments.items()):
         won = payment is not None
         yield (
-            replay.board.now["round"],
+            replay.round,
             arm,
             bid,
             won,
@@ -118,9 +82,9 @@ def probe_rounds(engine: Engine, population: Population, mechanism: Mechanism, a
     probes: list[tuple[float, ...]] = []
     for number, round in enumerate(sample_rounds(rounds)):
         run.advance(round - 1)
-        replay = Replay(run)
-        if run.books.round < round:
+        if not run.running:
             break  # ordinary Python need not repeat itself exactly
+        replay = Replay(run)
         for arm in arms[number % stride :: stride]:
             stop_if_asked()
             if replay.board.available[arm]:

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from market_sim.core.draws import Draws
-from market_sim.core.run import CompiledRun
+from market_sim.core.run import Run
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import MARKET
 from market_sim.papers.claims import Claim, all_hold, growth_exponent, two_places
@@ -42,7 +42,7 @@ def _cpu_seconds(scenario: Scenario, market: int) -> float:
     """The time of the run alone: `ms.run` would add its yardstick and its tables."""
     population, runs, start = draw_population(scenario, market), 0, time.thread_time()
     while (spent := time.thread_time() - start) < _SHORTEST_TIMING or not runs:
-        CompiledRun(population, scenario.mechanisms[0], Draws(population)).advance()
+        Run(population, scenario.mechanisms[0], Draws(population)).advance()
         runs += 1
     return spent / runs
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from market_sim.core.steps import Floats, Ints
+from market_sim.core.arrays import Floats, Ints
 from market_sim.core.stopping import stop_if_asked
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAY_RANGES

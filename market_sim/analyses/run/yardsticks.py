@@ -2,25 +2,31 @@
 
 import numpy as np
 
+from market_sim.core.arrays import Floats
 from market_sim.core.draws import Draws
-from market_sim.core.market import TOTALS
 from market_sim.core.population import Population
-from market_sim.core.run import CompiledRun
-from market_sim.core.steps import Floats
+from market_sim.core.records import TOTALS
+from market_sim.core.repeating import repeat_to_end
+from market_sim.core.run import Run
 from market_sim.mechanisms import Mechanism
 
 _ROUND, _EXPECTED, _PAID = map(TOTALS.index, ("round", "expected_reward", "paid"))
 _YARDSTICKS = {False: Mechanism.build("optimal"), True: Mechanism.build("greedy")}
 
 
-def yardstick_history(population: Population, scheduler: bool, luck: Draws) -> Floats:
+def yardstick_history(population: Population, scheduler: bool, draws: Draws) -> Floats:
     """The yardstick's totals at each checkpoint, with truthful bids."""
-    run = CompiledRun(population.truthful(), _YARDSTICKS[scheduler], luck)
-    if population.blocking or population.has_random_rounds:
+    run = Run(population.truthful(), _YARDSTICKS[scheduler], draws)
+    if (
+        population.blocking
+        or population.has_random_rounds
+        or population.has_turnover
+        or not population.has_steady_rewards
+    ):
         run.advance()
     else:
-        run.repeat_to_end()
-    return run.books.history()
+        repeat_to_end(run)
+    return run.history()
 
 
 def regrets(history: Floats, yardstick: Floats, rounds: int | None) -> Floats:

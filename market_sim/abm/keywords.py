@@ -1,0 +1,41 @@
+"""Flat keywords, as `mesa.batch_run` and `SolaraViz` pass them, turned into a scenario."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from market_sim.mechanisms import Mechanism
+from market_sim.scenario.schema import Arms, Scenario, ScenarioLike, as_scenario
+from market_sim.strategies import Strategy
+
+
+def scenario_from(given: ScenarioLike, mechanism: Any, rng: Any, arm_class: Any, keys: dict[str, Any]) -> Scenario:
+    """A scenario of one mechanism and no sweep."""
+    seed = keys.pop("seed", None) if rng is None else rng
+    if isinstance(seed, np.random.Generator):
+        seed = int(seed.integers(2**32))
+    if seed is not None or given is None:
+        keys["seed"] = secrets.randbits(32) if seed is None else seed
+    scenario = as_scenario(given)
+    titled = {listed.title: listed for listed in scenario.mechanisms}
+    mechanism = titled.get(mechanism, mechanism) if isinstance(mechanism, str) else mechanism
+    chosen = Mechanism.build(mechanism or scenario.mechanisms[0])
+    changes: dict[str, Any] = {"mechanisms": [chosen], "sweep": {}}
+    if mechanism is None or chosen in scenario.mechanisms:
+        changes["winners"] = scenario.winners
+    strategies: list[Any] = list(scenario.strategies)
+    for key, value in keys.items():
+        if key == "arms" and isinstance(value, int | np.integer):
+            changes["arms.count"] = value
+        elif key in Arms.known_keys():
+            changes[f"arms.{key}"] = value
+        elif key in chosen.known_keys():
+            changes[f"mechanisms.0.{key}"] = value
+        elif key.replace("_", "-") in Strategy.registry:
+            strategies.append({"name": key.replace("_", "-"), "share": value})
+        else:
+            changes[key] = value
+    if arm_class is not None:
+        strategies.append({"name": arm_class})
+    return scenario.replace({"strategies": strategies, **changes})

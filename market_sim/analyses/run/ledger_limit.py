@@ -1,0 +1,53 @@
+"""Refusing a ledger that is too long, by what the runs really do."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from market_sim import limits
+from market_sim.core.run import Run
+from market_sim.errors import InputError
+from market_sim.execution import Cell
+
+_PULLS_BEFORE_JUDGING = 1_000_000
+
+
+class LedgerLimit(NamedTuple):
+    rows: int
+    remedy: str
+
+    @classmethod
+    def of(cls, on_disk: bool) -> Self:
+        if on_disk:
+            return cls(limits.MAX_LEDGER_ROWS, "Keep a ledger of fewer runs")
+        return cls(limits.MAX_LEDGER_ROWS_IN_MEMORY, "Stream it to disk with --out (out=), on one machine")
+
+    def require(self, rows: float) -> None:
+        if rows > self.rows:
+            raise InputError(
+                f"The ledger would have about {rows:.2g} rows or more, past the limit of {self.rows:,}. {self.remedy}."
+            )
+
+    def require_in_advance(self, cells: Sequence[Cell]) -> None:
+        """Refuse at once the runs that would be too long even at the highest price."""
+        self.require(sum(map(_pulls_at_max_cost, cells)))
+
+    def advance_within(self, run: Run) -> None:
+        """Play a run, and stop it as soon as its pace shows that it alone would pass the limit."""
+        population = run.population
+        until = max(_PULLS_BEFORE_JUDGING // population.winners, 1)
+        run.advance(until)
+        while run.running:
+            pulls = float(run.pulls.sum())
+            done = max(run.spent / population.budget, run.round / (population.rounds or math.inf))
+            self.require(pulls / done if done and not population.has_turnover else pulls)
+            until += min(until, self.rows // population.winners // 8 + 1)
+            run.advance(until)
+
+
+def _pulls_at_max_cost(cell: Cell) -> float:
+    population = cell.population
+    if population.has_turnover:
+        return 0
+    affordable = math.inf if cell.mechanism.scheduler else population.budget / population.max_cost
+    return min(affordable, (population.rounds or math.inf) * population.pulls_a_round)

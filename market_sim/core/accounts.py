@@ -1,0 +1,72 @@
+"""The official accounts: what has been bought, and what was paid for it. No rule can write to them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from market_sim.core.arrays import Floats, Ints, Record, new_record
+from market_sim.core.compile import kernel
+from market_sim.core.view import Award, Setting
+
+_TALLY = np.dtype([("spent", "f8"), ("bill", "f8"), ("hired", "i8"), ("most_hired", "i8"), ("idle_rounds", "i8")])
+
+
+class BadPayment(Exception):
+    pass
+
+
+class Accounts(NamedTuple):
+    tally: Record  # `bill` and `hired` are the last round's
+    budget: float
+    pulls: Ints
+    rewards: Floats
+    paid: Floats  # for pulls
+    job_pulls: Ints  # [job type, arm], kept only when there are several types
+    job_rewards: Floats
+
+
+def open_accounts(setting: Setting) -> Accounts:
+    arms, by_job = setting.arms, setting.delays.shape if len(setting.delays) > 1 else (0, 0)
+    by_arm = np.zeros(arms, np.int64), np.zeros(arms), np.zeros(arms)
+    return Accounts(new_record(_TALLY), float(setting.budget), *by_arm, np.zeros(by_job, np.int64), np.zeros(by_job))
+
+
+@kernel
+def add_up(accounts: Accounts, award: Award, count: int) -> None:
+    bill = 0.0
+    for place in range(count):
+        bill += award.payments[place]
+    if not math.isfinite(bill):
+        raise BadPayment
+    accounts.tally["bill"] = bill
+
+
+@kernel
+def can_pay(accounts: Accounts) -> bool:
+    return accounts.tally["bill"] < accounts.budget - accounts.tally["spent"]
+
+
+@kernel
+def reserve(accounts: Accounts, award: Award, count: int) -> bool:
+    """Whether the award's payments leave some of the budget."""
+    add_up(accounts, award, count)
+    return can_pay(accounts)
+
+
+@kernel
+def post(accounts: Accounts, job: int, award: Award, count: int) -> None:
+    """Enter a round's pulls, rewards and payments."""
+    tally = accounts.tally
+    tally["spent"] += tally["bill"]
+    tally["hired"], tally["most_hired"] = count, max(tally["most_hired"], count)
+    tally["idle_rounds"] += count == 0
+    for place in range(count):
+        arm = award.winners[place]
+        accounts.pulls[arm] += 1
+        accounts.rewards[arm] += award.rewards[place]
+        accounts.paid[arm] += award.payments[place]
+    if len(accounts.job_pulls):
+        for place in range(count):
+            accounts.job_pulls[job, award.winners[place]] += 1
+            accounts.job_rewards[job, award.winners[place]] += award.rewards[place]

@@ -1,0 +1,23 @@
+"""Which round it is, and when the loop must next come back to Python."""
+
+import numpy as np
+
+from market_sim.core.arrays import Record
+from market_sim.core.compile import kernel
+
+NEVER = 2**62  # a round that no run reaches
+
+CLOCK = np.dtype([("round", "i8"), ("job", "i8"), ("pause_after", "i8"), ("ended", "?"), ("bids_due", "?")], align=True)
+
+
+@kernel
+def pause(clock: Record) -> None:
+    clock["pause_after"] = clock["round"]
+
+
+@kernel
+def call_off(clock: Record) -> None:
+    """End the run before the round that has been opened, which then does not count."""
+    clock["round"] -= 1
+    clock["ended"] = True
+    pause(clock)

@@ -1,0 +1,69 @@
+"""A rule's hooks and state, as a round calls and holds them."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from market_sim.core.compile import assemble, interpreted, is_step, nothing, unchecked
+from market_sim.core.diagnosis import blaming
+from market_sim.core.fields import Fields, Named, is_single
+from market_sim.core.rule import Rule, takes_self
+
+_step: Any = None  # `assemble` binds it
+
+
+def _without_self(rule: Any, *arguments: Any) -> Any:
+    return _step(*arguments)
+
+
+@cache
+def hook(rule: type[Rule], name: str, compiled: bool = True) -> Callable[..., Any]:
+    """The hook as a function of (rule, ...), or `nothing`. It is compiled if all the rule's hooks can be.
+
+    Without `compiled`, a user's steps run as plain Python, to find the line at which one fails.
+    """
+    own = getattr(rule, name)
+    if not rule.defines(name):
+        return nothing
+    if rule.shipped and rule.compiles():
+        return unchecked(own)
+    if compiled and rule.compiles():
+        return own if takes_self(own) else assemble(_without_self, _step=own)
+
+    def call(instance: Rule, *arguments: Any) -> Any:
+        with blaming(instance):
+            if not is_step(own):
+                return getattr(instance, name)(*arguments)
+            function = own if compiled else interpreted(own)
+            return function(instance, *arguments) if takes_self(own) else function(*arguments)
+
+    return call
+
+
+def as_floats(value: Any) -> Any:
+    """An entry of a compiled state. Whole numbers become floats, so that `count = 0` can later hold a half."""
+    if isinstance(value, list):
+        return np.array(value, None if np.asarray(value).dtype == bool else float)
+    is_whole = is_single(value) and np.asarray(value).dtype.kind in "iu"
+    return float(value) if is_whole else value
+
+
+def as_state(rule: Rule, started: Any) -> Any:
+    """What `start` returned, with a dict's entries as fields."""
+    if type(started) is not dict:
+        return started
+    if not rule.steps():
+        return Named(started)
+    with blaming(rule):
+        return Fields({name: as_state(rule, as_floats(value)) for name, value in started.items()})
+
+
+def compiled_type(rule: Rule, *held: Any) -> Any:
+    """All that tells one compiled form of a rule from another."""
+    if not rule.compiles():
+        return type(rule)
+    with blaming(rule):
+        return type(rule), rule._numba_type_, *map(numba.typeof, held)

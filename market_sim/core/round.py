@@ -1,0 +1,109 @@
+"""A round, as its list of phases. Both engines play these same functions, compiled or not."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from market_sim.core.accounts import post, reserve
+from market_sim.core.bidders import bidder_phases, follow_plans
+from market_sim.core.clock import call_off
+from market_sim.core.compile import assemble, bind, for_python
+from market_sim.core.draws import Block, Tapes, tick
+from market_sim.core.floor import judge
+from market_sim.core.platform import platform_phases, receive
+from market_sim.core.production import world_phases
+from market_sim.core.records import note_checkpoint, note_pulls
+from market_sim.core.state import State, rule_types, rules_of
+from market_sim.core.supply import block, end_if_deserted, invite
+from market_sim.core.view import STOP
+
+# The phases that call a rule's hooks. `assemble` binds them for each mix of rules, and an absent hook costs nothing.
+change: Any = None  # the world's
+produce: Any = None
+adapt: Any = None  # the arms'
+teach: Any = None
+clear: Any = None  # the platform's
+pay: Any = None
+learn: Any = None
+
+
+def open_round(state: State, draws: Block) -> None:
+    """Up to the bids."""
+    clock, supply, production, bidders, platform, accounts, _ = state
+    board = platform.board
+    row = tick(clock, draws, board.luck)
+    invite(clock, supply, accounts.pulls, platform.floor.dismissed, draws.presence, row, board.invited)
+    change(clock, production, board, accounts.pulls, draws.world, row)
+    follow_plans(clock, bidders.changes, bidders.progress, bidders.asks)
+    adapt(clock, bidders, board.invited, draws.strategies, row)
+
+
+def close_round(state: State, tapes: Tapes) -> bool:
+    """From the bids on. Returns whether the round took place."""
+    clock, supply, production, bidders, platform, accounts, records = state
+    board, award = platform.board, platform.award
+    count = clear(clock, platform, accounts)
+    if count == STOP or not reserve(accounts, award, count):
+        call_off(clock)
+        accounts.tally["hired"] = 0
+        return False
+    produce(clock, production, tapes.rewards, bidders.costs, accounts.pulls, award, count)
+    block(clock, supply, board.delays, tapes.delays, accounts.pulls, award, count)
+    pay(clock, platform, accounts, count)
+    post(accounts, clock["job"], award, count)
+    judge(platform.floor, award, count)
+    learn(clock, platform, accounts, count)
+    teach(bidders, board.invited, award, count)
+    note_pulls(clock, records, bidders.costs, board.bids, supply.free_at, award, count)
+    note_checkpoint(clock["round"], records, accounts, bidders.costs, production.means, production.worth)
+    end_if_deserted(clock, supply, accounts.pulls, platform.floor.dismissed)
+    return True
+
+
+def play(state: State, draws: Block, tapes: Tapes) -> None:
+    """Rounds, until the next pause."""
+    clock = state.clock
+    while clock["round"] < clock["pause_after"]:
+        open_round(state, draws)
+        if clock["bids_due"]:  # standing bids need not be entered again
+            receive(state.platform.board, state.bidders.asks)
+            clock["bids_due"] = False
+        close_round(state, tapes)
+
+
+class Round(NamedTuple):
+    """The round for one mix of rules, as Python calls it."""
+
+    open: Callable[[State, Block], None]
+    close: Callable[[State, Tapes], bool]
+    play: Callable[[State, Block, Tapes], None]
+    each: dict[str, Callable[..., Any]]
+
+    def closing_with(self, **own: Callable[..., Any]) -> Callable[[State, Tapes], bool]:
+        """`close`, with some phases replaced by Python functions."""
+        return bind(close_round, **self.each | own)
+
+
+_rounds: dict[tuple[Any, ...], Round] = {}
+
+
+def round_for(state: State, compiled: bool = True) -> Round:
+    """Without `compiled`, users' steps run as plain Python."""
+    key = compiled, *rule_types(state)
+    if key not in _rounds:
+        world = state.production.world
+        phases = {
+            **world_phases(None if world is None else type(world), compiled),
+            **bidder_phases([type(group.strategy) for group in state.bidders.groups], compiled),
+            **platform_phases(type(state.platform.mechanism), compiled),
+        }
+        _rounds[key] = _assemble_round(phases, state)
+    return _rounds[key]
+
+
+def _assemble_round(phases: dict[str, Callable[..., Any]], state: State) -> Round:
+    direct = {name: for_python(phase) for name, phase in phases.items()}
+    # Compiled code cannot be handed a state with plain Python in it, even if it would leave that part alone.
+    parts = phases if all(rule.compiles() for rule in rules_of(state)) else direct
+    opening, closing = assemble(open_round, inline=True, **parts), assemble(close_round, inline=True, **parts)
+    loop = assemble(play, open_round=opening, close_round=closing)
+    return Round(for_python(opening), for_python(closing), for_python(loop), direct)

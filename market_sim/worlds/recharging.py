@@ -1,0 +1,18 @@
+from typing import Any
+
+from pydantic import Field
+
+import market_sim as ms
+
+
+class Recharging(ms.World):
+    """An arm yields less when it has not rested since its last pull. This is blocking's soft form."""
+
+    rest: float = Field(5, ge=1, description="the rounds after which a reward is whole again")
+
+    @ms.step
+    def open(self, scene: ms.Scene, state: Any) -> None:
+        rest = self.rest
+        for arm in range(len(scene.scale)):
+            rested = (scene.round - scene.last_pulled[arm]) / rest
+            scene.scale[arm] = min(rested, 1.0) if scene.pulls[arm] else 1.0
