@@ -42,6 +42,10 @@ class Mechanism(Rule, abstract=True):
         """How many random numbers `view.luck` should hold in each round."""
         return 0
 
+    def ranges(self, setting: Setting) -> dict[str, tuple[float, float]]:
+        """The options that `compare` may tune, each with its lowest and its highest sensible value."""
+        return {}
+
     def start(self, setting: Setting) -> Any:
         """Return a fresh state: a dict, whose entries become its fields. Steps can hold numbers and arrays."""
         return 0

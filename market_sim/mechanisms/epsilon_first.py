@@ -25,6 +25,9 @@ class EpsilonFirst(ms.Mechanism):
     def draws(self, setting: ms.Setting) -> int:
         return setting.winners
 
+    def ranges(self, setting: ms.Setting) -> dict[str, tuple[float, float]]:
+        return {"epsilon": (0.002, 0.5)}
+
     def start(self, setting: ms.Setting) -> dict[str, Any]:
         return trial_state(setting)
 

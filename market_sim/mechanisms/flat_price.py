@@ -18,6 +18,9 @@ class FlatPrice(ms.Mechanism):
         if self.price is not None and self.price > setting.max_cost:
             raise ms.InputError(f"{self.title!r} posts {self.price:g}, above max_cost = {setting.max_cost:g}.")
 
+    def ranges(self, setting: ms.Setting) -> dict[str, tuple[float, float]]:
+        return {"price": (setting.max_cost / 1000, setting.max_cost), "exploration": (0.01, 2)}
+
     def start(self, setting: ms.Setting) -> dict[str, Any]:
         return {"price": self.price or setting.max_cost / 2}
 

@@ -57,6 +57,9 @@ class LearnThenCommit(ms.Mechanism):
     patience: float = Field(0.65, ge=0, description="scales the length of exploration")
     levelling: float = Field(1.0, ge=0, description="how many overall means are added to each index")
 
+    def ranges(self, setting: ms.Setting) -> dict[str, tuple[float, float]]:
+        return {"patience": (0.05, 3), "levelling": (0, 4)}
+
     def start(self, setting: ms.Setting) -> dict[str, Any]:
         purse = min(setting.budget, (setting.rounds or math.inf) * setting.winners * setting.max_cost)
         # Exploring costs in proportion to the pulls, and error in inverse proportion: the best is a root.

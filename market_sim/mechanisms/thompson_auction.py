@@ -17,6 +17,9 @@ class ThompsonAuction(ms.Mechanism):
     def draws(self, setting: ms.Setting) -> int:
         return setting.arms
 
+    def ranges(self, setting: ms.Setting) -> dict[str, tuple[float, float]]:
+        return {"spread": (0.02, 1)}
+
     @ms.step
     def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
         if view.round == 1:
