@@ -5,19 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market_sim.core.arrays import Floats, Ints, Record, new_record
+from market_sim.core.arrays import Floats, Ints, Record, new_record, sharing
 from market_sim.core.compile import kernel
 from market_sim.core.view import Award, Setting
 
-_TALLY = np.dtype([("spent", "f8"), ("bill", "f8"), ("hired", "i8"), ("most_hired", "i8"), ("idle_rounds", "i8")])
+_TALLY = np.dtype(
+    [
+        ("spent", "f8"),
+        ("bill", "f8"),  # of the last round
+        ("hired", "i8"),  # in the last round
+        ("most_hired", "i8"),
+        ("idle_rounds", "i8"),
+        ("places", "i8"),  # that could have been filled: in each round K, or the arms invited if those are fewer
+        ("places_filled", "i8"),
+    ]
+)
 
 
 class BadPayment(Exception):
     pass
 
 
+@sharing("budget")
 class Accounts(NamedTuple):
-    tally: Record  # `bill` and `hired` are the last round's
+    tally: Record
     budget: float
     pulls: Ints
     rewards: Floats
@@ -55,12 +66,14 @@ def reserve(accounts: Accounts, award: Award, count: int) -> bool:
 
 
 @kernel
-def post(accounts: Accounts, job: int, award: Award, count: int) -> None:
+def post(accounts: Accounts, job: int, places: int, award: Award, count: int) -> None:
     """Enter a round's pulls, rewards and payments."""
     tally = accounts.tally
     tally["spent"] += tally["bill"]
     tally["hired"], tally["most_hired"] = count, max(tally["most_hired"], count)
     tally["idle_rounds"] += count == 0
+    tally["places"] += places
+    tally["places_filled"] += min(count, places)
     for place in range(count):
         arm = award.winners[place]
         accounts.pulls[arm] += 1

@@ -14,10 +14,10 @@ Part = TypeVar("Part", bound=type)
 
 
 def sharing(*constants: str) -> Callable[[Part], Part]:
-    """Mark the fields of a named tuple that never change, so that a fork shares them."""
+    """Mark a named tuple as a part of a run's state. A fork shares these fields of it, and copies the others."""
 
     def mark(part: Any) -> Any:
-        part._copied = tuple(name not in constants for name in part._fields)
+        part._copied = [at for at, name in enumerate(part._fields) if name not in constants]
         return part
 
     return mark

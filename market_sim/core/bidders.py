@@ -24,6 +24,7 @@ _PROGRESS = np.dtype([("changes_made", "i8")])
 _NO_CHANGES = np.array([(NEVER, 0, 0.0)], _CHANGE)
 
 
+@sharing()
 class Costs(NamedTuple):
     """An arm has borne pulls × `per_pull` + `offset`. The offset is for pulls that were made at another cost."""
 

@@ -7,7 +7,17 @@ from market_sim.core.compile import kernel
 
 NEVER = 2**62  # a round that no run reaches
 
-CLOCK = np.dtype([("round", "i8"), ("job", "i8"), ("pause_after", "i8"), ("ended", "?"), ("bids_due", "?")], align=True)
+CLOCK = np.dtype(
+    [
+        ("round", "i8"),
+        ("job", "i8"),
+        ("pause_after", "i8"),
+        ("drawn_until", "i8"),  # no arm can use up its tape of rewards before this round
+        ("ended", "?"),
+        ("bids_due", "?"),  # whether the bids may differ from those that the platform holds
+    ],
+    align=True,
+)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """All the randomness of one replication: tapes of draws by pull, and blocks of draws by round."""
 
-import copy
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -187,4 +186,6 @@ class Feed:
     def fork(self) -> Self:
         for reel in self._reels:
             reel.lent = True
-        return copy.copy(self)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market_sim.core.arrays import Flags, Floats
+from market_sim.core.arrays import Flags, Floats, sharing
 from market_sim.core.compile import kernel
 from market_sim.core.view import Award
 
@@ -18,6 +18,7 @@ _LEAST_WEALTH = 1e-13  # kept in play, so that an arm whose quality falls late i
 _SURE = 1.001 * len(_STAKES) / RISK  # the thousandth covers what _LEAST_WEALTH adds in the longest run
 
 
+@sharing("min_quality")
 class Floor(NamedTuple):
     min_quality: float  # 0 for none
     wealth: Floats  # [arm, stake]

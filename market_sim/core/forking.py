@@ -1,7 +1,6 @@
 """Copying all that can change in a run, and sharing the rest."""
 
 import copy
-import itertools
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,7 +10,7 @@ from market_sim.core.rule import Rule
 
 Value = TypeVar("Value")
 
-_ALL = itertools.repeat(True)
+_PLAIN = (np.ndarray, np.void)
 _UNCHANGING = frozenset({bool, int, float, type(None)})
 
 
@@ -22,18 +21,23 @@ def fork(value: Value, memo: dict[int, Any] | None = None) -> Value:
 
 def _fork(value: Any, memo: dict[int, Any]) -> Any:
     kind = type(value)
+    if kind in _UNCHANGING:
+        return value
+    if hasattr(kind, "_copied"):
+        fields = list(value)
+        for at in kind._copied:
+            own = fields[at]
+            fields[at] = own.copy() if type(own) in _PLAIN else _fork(own, memo)
+        return tuple.__new__(kind, fields)
     if kind is np.ndarray and not value.dtype.hasobject:
         # A user's state may hold one array under two names.
         return memo[id(value)] if id(value) in memo else memo.setdefault(id(value), value.copy("K"))
-    if kind in _UNCHANGING:
-        return value
     if isinstance(value, np.void):
         return value.copy()
     if kind is tuple or (isinstance(value, tuple) and hasattr(kind, "_fields")):
-        pairs = zip(value, getattr(kind, "_copied", _ALL), strict=False)
-        return tuple.__new__(kind, [_fork(own, memo) if copied else own for own, copied in pairs])
+        return tuple.__new__(kind, [_fork(own, memo) for own in value])
     if kind is Fields:
         return value.holding(_fork(value._packed, memo))
-    if isinstance(value, Rule) and value.compiles():
+    if Rule in kind.__mro__ and value.compiles():
         return value
     return copy.deepcopy(value, memo)

@@ -10,7 +10,7 @@ from numba import types
 from numba.extending import overload
 
 from market_sim.core.accounts import Accounts, BadPayment, add_up
-from market_sim.core.arrays import Flags, Floats, Record, sharing
+from market_sim.core.arrays import Flags, Floats, Record, new_record, sharing
 from market_sim.core.clock import NEVER
 from market_sim.core.compile import assemble, both_ways, kernel, nothing
 from market_sim.core.diagnosis import blaming
@@ -22,6 +22,8 @@ from market_sim.core.rule import takes_self
 from market_sim.core.view import ABSTAIN, STOP, Award, Setting, View, new_award
 from market_sim.errors import InputError
 
+_OFFER = np.dtype([("places", "i8")])
+
 
 class BadBid(Exception):
     pass
@@ -31,12 +33,13 @@ class BadAward(Exception):
     pass
 
 
-@sharing("delays")
+@sharing("winners", "max_cost", "delays")
 class Board(NamedTuple):
     """The round as the platform sees it, apart from its accounts."""
 
     winners: int
     max_cost: float
+    offer: Record  # its `places`: K, or the arms invited if those are fewer
     invited: Flags
     available: Flags
     abstained: Flags
@@ -60,6 +63,7 @@ def open_platform(mechanism: Mechanism, setting: Setting, min_quality: float | N
     board = Board(
         winners=setting.winners,
         max_cost=float(setting.max_cost),
+        offer=new_record(_OFFER),
         invited=np.ones(arms, bool),
         available=np.ones(arms, bool),
         abstained=np.zeros(arms, bool),
@@ -101,13 +105,17 @@ def look(clock: Record, board: Board, accounts: Accounts) -> View:
 @kernel
 def receive(board: Board, asks: Floats) -> None:
     """Enter what the invited arms ask as their bids, capped at max_cost."""
-    bad = False
+    bad, cap, invited = False, board.max_cost, 0
+    for arm in range(len(asks)):  # short loops, as those run in vector instructions
+        board.abstained[arm] = board.invited[arm] & (asks[arm] == ABSTAIN)
+        bad |= board.invited[arm] & ~((asks[arm] > 0) & (asks[arm] <= ABSTAIN))
     for arm in range(len(asks)):
-        ask, invited = asks[arm], board.invited[arm]
-        takes_part = invited & (ask != ABSTAIN)
-        board.available[arm], board.abstained[arm] = takes_part, invited & (ask == ABSTAIN)
-        board.bids[arm] = min(ask, board.max_cost) if takes_part else board.bids[arm]
-        bad |= invited & ((ask <= 0) | (ask == math.inf) | (ask != ask))
+        board.available[arm] = board.invited[arm] ^ board.abstained[arm]
+        invited += board.invited[arm]
+    board.offer["places"] = min(invited, board.winners)
+    for arm in range(len(asks)):
+        ask, last = asks[arm], board.bids[arm]
+        board.bids[arm] = (ask if ask < cap else cap) if board.available[arm] else last
     if bad:
         raise BadBid
 

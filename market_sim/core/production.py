@@ -7,7 +7,7 @@ import numpy as np
 
 from market_sim.core.arrays import Flags, Floats, Ints, Record, new_record, sharing
 from market_sim.core.bidders import Costs
-from market_sim.core.clock import pause
+from market_sim.core.clock import NEVER, pause
 from market_sim.core.compile import assemble, both_ways, kernel, nothing
 from market_sim.core.diagnosis import blaming
 from market_sim.core.fields import read_only
@@ -66,13 +66,17 @@ def new_production(population: Population) -> Production:
 
 @kernel
 def _take_rewards(clock: Record, tape: Tape, pulls: Ints, award: Award, count: int) -> None:
-    values, run_out = tape.values[clock["job"] if len(tape.values) > 1 else 0], False
+    values = tape.values[clock["job"] if len(tape.values) > 1 else 0]
     for place in range(count):
         arm = award.winners[place]
         award.rewards[place] = values[np.uint64(tape.offset[arm] + pulls[arm])]
-        run_out |= pulls[arm] + 1 == tape.limit[arm]
-    if run_out:
-        pause(clock)
+    if clock["round"] >= clock["drawn_until"]:
+        fewest = NEVER
+        for arm in range(len(pulls)):
+            fewest = min(fewest, tape.limit[arm] - pulls[arm])
+        clock["drawn_until"] = clock["round"] + fewest - 1
+        if fewest == 1:
+            pause(clock)
 
 
 @kernel

@@ -27,7 +27,7 @@ _WRITTEN = np.dtype([("ledger_rows", "i8"), ("checkpoints", "i8")])
 _NO_LEDGER = np.empty(0, LEDGER_ROW)
 
 
-@sharing("checkpoints", "ledger")
+@sharing("bears_costs", "shirked_cost", "checkpoints", "ledger")
 class Records(NamedTuple):
     written: Record
     bears_costs: bool  # not under a scheduler

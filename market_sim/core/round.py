@@ -1,7 +1,9 @@
 """A round, as its list of phases. Both engines play these same functions, compiled or not."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
+
+import numba
 
 from market_sim.core.accounts import post, reserve
 from market_sim.core.bidders import bidder_phases, follow_plans
@@ -9,6 +11,7 @@ from market_sim.core.clock import call_off
 from market_sim.core.compile import assemble, bind, for_python
 from market_sim.core.draws import Block, Tapes, tick
 from market_sim.core.floor import judge
+from market_sim.core.holding import Held, HeldType, contents, store
 from market_sim.core.platform import platform_phases, receive
 from market_sim.core.production import world_phases
 from market_sim.core.records import note_checkpoint, note_pulls
@@ -49,7 +52,7 @@ def close_round(state: State, tapes: Tapes) -> bool:
     produce(clock, production, tapes.rewards, bidders.costs, accounts.pulls, award, count)
     block(clock, supply, board.delays, tapes.delays, accounts.pulls, award, count)
     pay(clock, platform, accounts, count)
-    post(accounts, clock["job"], award, count)
+    post(accounts, clock["job"], board.offer["places"], award, count)
     judge(platform.floor, award, count)
     learn(clock, platform, accounts, count)
     teach(bidders, board.invited, award, count)
@@ -70,17 +73,41 @@ def play(state: State, draws: Block, tapes: Tapes) -> None:
         close_round(state, tapes)
 
 
-class Round(NamedTuple):
-    """The round for one mix of rules, as Python calls it."""
+def _open_held(held: Held) -> None:
+    state, draws, _ = contents(held)
+    open_round(state, draws)
 
-    open: Callable[[State, Block], None]
-    close: Callable[[State, Tapes], bool]
-    play: Callable[[State, Block, Tapes], None]
-    each: dict[str, Callable[..., Any]]
 
-    def closing_with(self, **own: Callable[..., Any]) -> Callable[[State, Tapes], bool]:
+def _close_held(held: Held) -> bool:
+    state, _, tapes = contents(held)
+    return close_round(state, tapes)
+
+
+class Round:
+    """The round for one mix of rules, as Python calls it. `open` and `close` take what `hold` returns."""
+
+    def __init__(self, phases: dict[str, Callable[..., Any]], compiles: bool) -> None:
+        self.compiles = compiles
+        self.each = {name: for_python(phase) for name, phase in phases.items()}
+        # Compiled code cannot be handed a state with plain Python in it, even if it would leave that part alone.
+        parts = phases if compiles else self.each
+        halves = {half.__name__: assemble(half, inline=True, **parts) for half in (open_round, close_round)}
+        self.play, self.open, self.close = (
+            for_python(assemble(whole, **halves)) for whole in (play, _open_held, _close_held)
+        )
+        self._store = (
+            for_python(assemble(store, _for=halves["close_round"])) if compiles else None
+        )  # cached only if they are
+        self._held_type: HeldType | None = None
+
+    def hold(self, state: State, draws: Block, tapes: Tapes) -> Held:
+        if self._store and not self._held_type:
+            self._held_type = HeldType(numba.typeof((state, draws, tapes)))
+        return Held((state, draws, tapes), self._held_type, self._store)
+
+    def closing_with(self, **own: Callable[..., Any]) -> Callable[[Held], bool]:
         """`close`, with some phases replaced by Python functions."""
-        return bind(close_round, **self.each | own)
+        return bind(_close_held, close_round=bind(close_round, **self.each | own))
 
 
 _rounds: dict[tuple[Any, ...], Round] = {}
@@ -96,14 +123,5 @@ def round_for(state: State, compiled: bool = True) -> Round:
             **bidder_phases([type(group.strategy) for group in state.bidders.groups], compiled),
             **platform_phases(type(state.platform.mechanism), compiled),
         }
-        _rounds[key] = _assemble_round(phases, state)
+        _rounds[key] = Round(phases, compiled and all(rule.compiles() for rule in rules_of(state)))
     return _rounds[key]
-
-
-def _assemble_round(phases: dict[str, Callable[..., Any]], state: State) -> Round:
-    direct = {name: for_python(phase) for name, phase in phases.items()}
-    # Compiled code cannot be handed a state with plain Python in it, even if it would leave that part alone.
-    parts = phases if all(rule.compiles() for rule in rules_of(state)) else direct
-    opening, closing = assemble(open_round, inline=True, **parts), assemble(close_round, inline=True, **parts)
-    loop = assemble(play, open_round=opening, close_round=closing)
-    return Round(for_python(opening), for_python(closing), for_python(loop), direct)

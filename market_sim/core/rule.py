@@ -105,7 +105,8 @@ class Rule(Options):
 
     def entry(self) -> dict[str, Any]:
         """A table from which `build` makes it again. One that was given by name follows that name to a new class."""
-        return {"name": self.name if getattr(self, "_given_by_name", False) else type(self), **self.options()}
+        name = self.name if getattr(self, "_given_by_name", False) else type(self)
+        return {"name": name, **self.model_dump(by_alias=True, exclude_none=True, exclude_unset=True)}
 
     @property
     def outdated(self) -> bool:
@@ -135,8 +136,10 @@ class Rule(Options):
 
     def as_fields(self) -> Fields:
         """What a step sees as `self`."""
-        with suppress(AttributeError):
-            return object.__getattribute__(self, "_as_fields")
+        try:
+            return self._as_fields  # type: ignore[attr-defined]
+        except AttributeError:
+            pass
         values = {name: getattr(self, name) for name in (*type(self).model_fields, *sorted(self.__class_vars__ - _OWN))}
         options = {name: _for_numba(value) for name, value in values.items() if name != "label"}
         methods = tuple((name, own) for name, own in self.steps().items() if name not in self.hooks and takes_self(own))

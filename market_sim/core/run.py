@@ -15,20 +15,21 @@ from market_sim.core.compile import for_python
 from market_sim.core.diagnosis import require_unchanged_constants
 from market_sim.core.draws import Draws, Feed, Widths
 from market_sim.core.forking import fork
+from market_sim.core.holding import Held
 from market_sim.core.mechanism import Mechanism
 from market_sim.core.pace import Pace
 from market_sim.core.platform import finish, receive, replan
 from market_sim.core.population import Population
 from market_sim.core.records import LEDGER_CHUNK, TOTALS, LedgerSink, add_totals, ledger_buffer
 from market_sim.core.round import Round, round_for
-from market_sim.core.state import first_state, rules_of
+from market_sim.core.state import first_state
 from market_sim.core.stopping import stop_if_asked
 from market_sim.core.strategy import Strategy
 from market_sim.core.supply import end_if_deserted, utilisation
 from market_sim.errors import EndlessRun
 
 _ARM_ROUNDS_BETWEEN_PAUSES = 10_000_000  # a few hundredths of a second, so that Ctrl-C is heard
-_ROUNDS_BETWEEN_PAUSES_IN_PYTHON = 500
+_PYTHON_ROUNDS = 500
 _ALL = slice(None)
 _receive, _add_totals = for_python(receive), for_python(add_totals)
 
@@ -48,6 +49,7 @@ class Run:
         self._feed = Feed(draws, self._widths(), mechanism.luck == "normal")
         self._pace, self._replan_after = Pace.of(population), 0
         self._round: Round | None = None
+        self._held: Held | None = None  # dropped whenever the state or the draws are replaced
         self.attend()
 
     def _widths(self) -> Widths:
@@ -66,8 +68,7 @@ class Run:
 
     def advance(self, until: int = NEVER) -> None:
         """Play until so many rounds are done, or the run ends."""
-        in_python = not all(rule.compiles() for rule in rules_of(self.state))
-        stride = _ROUNDS_BETWEEN_PAUSES_IN_PYTHON if in_python else _ARM_ROUNDS_BETWEEN_PAUSES // len(self.population)
+        stride = _ARM_ROUNDS_BETWEEN_PAUSES // len(self.population) if self.phases.compiles else _PYTHON_ROUNDS
         while self.running and (round := self.round) < until:
             stop_if_asked()
             clock = self.state.clock
@@ -79,10 +80,14 @@ class Run:
             self.attend()
         self.flush()
 
+    def _hold(self) -> Held:
+        self._held = self.phases.hold(self.state, self._feed.block, self._feed.tapes)
+        return self._held
+
     def open_round(self) -> None:
         """Begin the next round. Each invited arm's strategy leaves its bid in `state.bidders.asks`."""
         try:
-            self.phases.open(self.state, self._feed.block)
+            self.phases.open(self._held or self._hold())
         except Exception as error:
             self.fail(error)
 
@@ -101,7 +106,7 @@ class Run:
     def close_round(self, close: Any = None) -> bool:
         """Play the rest of the round. Returns whether it took place."""
         try:
-            return (close or self.phases.close)(self.state, self._feed.tapes)
+            return (close or self.phases.close)(self._held or self._hold())
         except Exception as error:
             self.fail(error)
 
@@ -126,8 +131,9 @@ class Run:
 
     def attend(self, draw_ahead: bool = True) -> None:
         """Do what is due between two rounds, and set the next pause."""
-        state, round = self.state, self.round
-        end_if_deserted(state.clock, state.supply, self.pulls, state.platform.floor.dismissed)
+        state, round, self._held = self.state, self.round, None
+        if state.supply.turnover:
+            end_if_deserted(state.clock, state.supply, self.pulls, state.platform.floor.dismissed)
         if state.clock["ended"] or round == self.population.rounds:
             self.end()
             return
@@ -177,7 +183,7 @@ class Run:
         bidders = enlist(before, chosen, self.population, self.round)
         self._assigned, self.state.clock["bids_due"] = {**self._assigned, **chosen}, True
         if bidders is not before:
-            self.state = self.state._replace(bidders=bidders)
+            self.state, self._held = self.state._replace(bidders=bidders), None
         if bidders.groups is not before.groups:
             self._round = None
             if (widths := self._widths()) != self._feed.widths:
@@ -198,7 +204,7 @@ class Run:
 
     def remove(self, arm: int | slice) -> None:
         """The arm leaves at once, and keeps what it has earned."""
-        self.state = self.state._replace(supply=self.state.supply._replace(turnover=True))
+        self.state, self._held = self.state._replace(supply=self.state.supply._replace(turnover=True)), None
         self.state.supply.leaves[arm], self.state.platform.board.invited[arm] = 0, False
         self.state.clock["pause_after"] = self.round
 
@@ -216,7 +222,8 @@ class Run:
 
     def _forked(self, kind: Any, sink: LedgerSink | None, memo: dict[int, Any]) -> Any:
         twin = memo[id(self)] = object.__new__(kind)
-        vars(twin).update(vars(self), _feed=self._feed.fork(), _sink=sink, state=fork(self.state, memo))
+        self._round = self.phases  # found once, for all its forks
+        vars(twin).update(vars(self), _feed=self._feed.fork(), _sink=sink, _held=None, state=fork(self.state, memo))
         if self._sink is not None:
             records = twin.state.records._replace(ledger=ledger_buffer(len(self.population), sink is not None))
             records.written["ledger_rows"] = 0
@@ -224,7 +231,7 @@ class Run:
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_round": None}
+        return vars(self) | {"_round": None, "_held": None}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         vars(self).update(pickled, state=fork(pickled["state"]))  # NumPy loses writes to a record that was unpickled
@@ -274,4 +281,4 @@ class Run:
     def history(self) -> Floats:
         """The TOTALS at each checkpoint so far, ending with this round's."""
         records = self.state.records
-        return np.vstack([records.history[: np.searchsorted(records.checkpoints, self.round)], self.totals()])
+        return np.concatenate([records.history[: records.checkpoints.searchsorted(self.round)], self.totals()[None]])

@@ -149,7 +149,9 @@ def top_k(view: View, index: Floats, award: Award) -> int:
     first_loser = first_losing_score(award)
     unopposed = first_loser <= 0 or first_loser == math.inf
     for place in range(count):
-        critical_bid = index[award.winners[place]] / first_loser
+        award.payments[place] = index[award.winners[place]]
+    for place in range(count):  # apart, so that the divisions run in vector instructions
+        critical_bid = award.payments[place] / first_loser
         award.payments[place] = view.max_cost if unopposed | (critical_bid > view.max_cost) else critical_bid
     return count
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from market_sim.core.accounts import Accounts, open_accounts
-from market_sim.core.arrays import Record, new_record
+from market_sim.core.arrays import Record, new_record, sharing
 from market_sim.core.bidders import Bidders, enlist, new_bidders
 from market_sim.core.clock import CLOCK
 from market_sim.core.hooks import compiled_type
@@ -16,6 +16,7 @@ from market_sim.core.rule import Rule
 from market_sim.core.supply import Supply, new_supply
 
 
+@sharing()
 class State(NamedTuple):
     clock: Record
     supply: Supply

@@ -12,7 +12,7 @@ from market_sim.core.tapes import Tape
 from market_sim.core.view import Award
 
 
-@sharing("capacity", "presence")
+@sharing("blocking", "turnover", "capacity", "presence")
 class Supply(NamedTuple):
     blocking: bool
     turnover: bool  # whether anything but a delay can keep an arm away

@@ -77,9 +77,9 @@ def _top_up(
     for arm in range(len(pulls)):
         done, drawn = pulls[arm], tape.limit[arm]
         wanted = int(min(1.1 * (done + 1) / (round + 1), 1.0) * horizon) + own.spare
-        if drawn - done > wanted // 4:
+        if drawn - done > max(wanted // 4, 1):
             continue
-        if drawn == done:  # its pace has risen
+        if drawn - done <= 1:  # its pace has risen
             wanted = max(wanted, min(done, horizon))
         first = 0 if own.keep else done
         size, start = done + wanted - first, own.start[arm]
@@ -114,7 +114,7 @@ class Reel:
         jobs, arms = shape
         start, room, offset, limit, pulls = np.zeros((5, arms), np.int64)
         states = seeds.bit_generator.random_raw((arms, _STATE_WORDS))
-        spare = _SPARE if jobs * arms * _SPARE < MOST_KEPT / 4 else 1
+        spare = _SPARE if jobs * arms * _SPARE < MOST_KEPT / 4 else 2
         self._source, self._own = source, _Stretches(start, room, states, np.zeros(1, np.int64), keep, spare)
         self.tape = Tape(np.empty((jobs, arms * ((horizon + spare) | spare // 2 | 1))), offset, limit)
         self.lent = False  # to a fork, so that the draws already passed must stay

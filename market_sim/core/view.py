@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from market_sim.core.arrays import Flags, Floats, Ints
+from market_sim.core.arrays import Flags, Floats, Ints, sharing
 from market_sim.core.compile import kernel, step
 
 ABSTAIN = sys.float_info.max
@@ -71,6 +71,7 @@ _BIDS, _AVAILABLE = View._fields.index("bids"), View._fields.index("available")
 _AFTER_AVAILABLE = _AVAILABLE + 1
 
 
+@sharing()
 class Award(NamedTuple):
     """Buffers of one entry per arm. `clear` fills the first `count` of `winners` and `payments`.
 
