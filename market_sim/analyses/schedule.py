@@ -41,14 +41,25 @@ def schedule(
     servers = as_scenario(scenario, {"mechanisms": ["greedy"], "rounds": 1})
     with Job(Schedules, servers, {"time_limit": time_limit}, "compiled", jobs, **options) as job:
         cells = job.grid.cells
-        if any(cell.population.has_random_rounds for cell in cells):
-            raise InputError("No fixed cycle survives random delays or job types. Use `market-sim run` with greedy.")
+        for cell in cells:
+            _require_cycle(cell.population)
         job.about["market"] = ""
         job.about["notes"] = [note for note in job.about["notes"] if not note.startswith("Rewards")]
         parts = job.map("schedules", [Task(partial(_plan, cell.population, time_limit), time_limit) for cell in cells])
         summaries = [(cell, pd.DataFrame(part["summary"])) for cell, part in zip(cells, parts, strict=True)]
         summary = job.grid.table(summaries).drop(columns="mechanism")
         return job.deliver(Schedules({"summary": summary, "cycles": _cycles_table(job.grid, parts)}, job.about))
+
+
+def _require_cycle(population: Population) -> None:
+    obstacles = {
+        "random delays or job types": population.random_delays is not None or len(population.job_shares) > 1,
+        "a quality floor (min_quality)": population.min_quality,
+        "arms that join, leave, are absent or have a capacity": population.has_turnover,
+        f"the world {population.world.name!r}": population.world.changes(),
+    }
+    for obstacle in filter(obstacles.get, obstacles):
+        raise InputError(f"No fixed cycle survives {obstacle}. Use `market-sim run` with greedy.")
 
 
 def _plan(population: Population, time_limit: float) -> Arrays:

@@ -56,6 +56,7 @@ def tournament(
         mixes = np.array(list(itertools.combinations_with_replacement(range(len(rules)), steps)))
         owners, tasks = [], []
         for cell in auction_cells(job):
+            cell.population.require_allowed(rules)
             everyone = cell.population.with_strategies(dict.fromkeys(range(len(cell.population)), rules[-1]))
             for replication, first in itertools.product(range(4 * effort), range(0, len(mixes), _MIXES_IN_A_TASK)):
                 numbers = np.arange(first, min(first + _MIXES_IN_A_TASK, len(mixes)))

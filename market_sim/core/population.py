@@ -1,7 +1,7 @@
 """One market's arms and terms: all that stays the same during a run."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from market_sim import limits
 from market_sim.core.arrays import Floats, Ints
+from market_sim.core.clock import NEVER
 from market_sim.core.diagnosis import require_unchanged_constants
 from market_sim.core.mechanism import Mechanism
 from market_sim.core.options import SettingError
@@ -20,9 +21,11 @@ from market_sim.core.view import Setting
 from market_sim.core.world import STEADY, World
 from market_sim.errors import InputError, suggest
 
+_LONGEST_WAIT = 10_000_000  # rounds, for an arm to join a run that only its budget ends
+
 
 class Turnover(NamedTuple):
-    """When arms are there. Each has one entry per arm, or is None if it limits nobody."""
+    """When arms are there. Each has one entry per arm, or is None if it limits nobody. NEVER is no limit."""
 
     joins: Ints | None = None  # its first round
     leaves: Ints | None = None  # the first round in which it is gone
@@ -62,6 +65,7 @@ class Population:
     shirking: Shirking | None = None
     min_quality: float | None = None
     columns: Mapping[str, Any] = field(default_factory=dict)  # the arms table's other columns
+    facts: Mapping[str, Any] = field(default_factory=dict)  # the world's
 
     def __len__(self) -> int:
         return len(self.names)
@@ -140,6 +144,7 @@ class Population:
             names=tuple(self.names),
             columns={heading: column.copy() for heading, column in self.columns.items()},
             steady=not (self.has_turnover or self.world.changes()),
+            facts={name: fact.copy() for name, fact in self.facts.items()},
         )
 
     def is_random(self, mechanism: Mechanism) -> bool:
@@ -168,21 +173,47 @@ class Population:
         return drawn or dismisses_by_luck or self.world_draws > 0
 
     @cached_property
+    def top_rates(self) -> Floats:
+        """The pulls a round that each arm can keep up while it stays, as it waits out its delays and its absences."""
+        presence = 1.0 if self.turnover.presence is None else self.turnover.presence
+        return presence / (1 + presence * (self.average_delays - 1))
+
+    @cached_property
     def pulls_a_round(self) -> float:
-        return min(self.winners, float((1 / self.average_delays).sum()))
+        return min(self.winners, float(self.top_rates.sum())) or 1.0  # a run with nobody in it ends at once
+
+    @cached_property
+    def _longest_run(self) -> float:
+        """The most rounds that a run can last, if every arm is hired whenever it can be."""
+        joins, leaves, _, capacity = self.turnover
+        ends = np.full(len(self), math.inf) if leaves is None else leaves - 1.0
+        if capacity is not None:
+            working = capacity / np.maximum(self.top_rates, 1e-300) + capacity.sum(dtype=float) / self.winners
+            ends = np.minimum(ends, working + (0 if joins is None else joins))
+        return min(self.rounds or math.inf, float(ends[self.top_rates > 0].max(initial=0)))
 
     def likely_rounds(self, mechanism: Mechanism) -> float:
         """A rough length of a run, to plan work by."""
         if mechanism.scheduler:
-            return self.rounds or 0
+            return self._longest_run
         price = max(float(self.costs.mean()), self.max_cost / 10) * 0.8
-        return min(self.rounds or math.inf, self.budget / (self.pulls_a_round * price))
+        return min(self._longest_run, self.budget / (self.pulls_a_round * price))
 
     def check(self, mechanism: Mechanism) -> None:
         """Refuse at once what cannot run."""
         mechanism.check(self.setting(mechanism))
         for rule in self.rules(mechanism):
             require_unchanged_constants(rule)
-        if self.rounds is None and self.budget / (self.pulls_a_round * self.max_cost) > limits.MAX_ROUNDS:
+        self.require_allowed(self.strategies_in_use.values())
+        if self.rounds is None and self.turnover.joins is not None and self.turnover.joins.max() > _LONGEST_WAIT:
+            problem = f"round {self.turnover.joins.max():,} is past the {_LONGEST_WAIT:,} for which a run waits"
+            raise SettingError("arms.joins", f"{problem}. Give rounds counted from 1, not dates, or set rounds")
+        if min(self._longest_run, self.budget / (self.pulls_a_round * self.max_cost)) > limits.MAX_ROUNDS:
             problem = f"{self.budget:g} would last past the limit of {limits.MAX_ROUNDS:,} rounds"
             raise SettingError("budget", f"{problem}. Lower it, or set rounds")
+
+    def require_allowed(self, strategies: Iterable[Strategy]) -> None:
+        for strategy in strategies:
+            if self.shirking is None and strategy.shirks_after() < NEVER:
+                example = "as in { quality = 0.5, cost = 0.25 }"
+                raise SettingError("arms.shirking", f"is needed, as {strategy.name!r} shirks. Give it {example}")

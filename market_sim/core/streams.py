@@ -18,6 +18,8 @@ class Stream(IntEnum):
     AGENTS = 7
     PRESENCE = 8
     WORLD = 9
+    TURNOVER = 10
+    FACTS = 11
 
 
 def generator(seed: int, stream: Stream, *place: int) -> np.random.Generator:

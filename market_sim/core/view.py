@@ -38,7 +38,8 @@ class Setting:
     job_shares: Floats = field(default_factory=lambda: np.ones(1))
     names: Sequence[str] = ()
     columns: Mapping[str, Any] = field(default_factory=dict)  # the arms table's other columns, by heading
-    steady: bool = True  # the same arms are there throughout, with the same means
+    steady: bool = True  # the same arms are there throughout, with the same means, and rewards add up
+    facts: Mapping[str, Any] = field(default_factory=dict)  # what the world makes known, such as who covers what
 
 
 class View(NamedTuple):

@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from market_sim.core.arrays import Flags, Floats, Ints
 from market_sim.core.rule import Rule, optional
 from market_sim.core.view import Setting
@@ -28,6 +30,8 @@ class World(Rule, abstract=True):
     """How the arms change, and what a round's work is worth.
 
     Its annotated attributes are its options. If `open` and `worth` are marked with `@ms.step`, they are compiled.
+    A world with an option `table` names its columns, beside `arm`, in `table_columns`: each is `str`, `float`, or the
+    number to use where the column is absent.
 
     Example:
         class Tiring(ms.World):
@@ -41,6 +45,15 @@ class World(Rule, abstract=True):
     kind: ClassVar[str] = "world"
     registry: ClassVar[dict[str, Any]] = {}
     hooks: ClassVar[tuple[str, ...]] = ("open", "worth")
+    table_columns: ClassVar[dict[str, Any]] = {}
+
+    @optional
+    def facts(self, setting: Setting, table: Any, luck: np.random.Generator) -> dict[str, Any]:
+        """Arrays that are settled once for each market. `start` and every mechanism find them in `setting.facts`.
+
+        `table` is None or a DataFrame, indexed by the file's row numbers, in which `arm` holds positions.
+        """
+        return {}
 
     def draws(self, setting: Setting) -> int:
         """How many random numbers `scene.luck` should hold in each round."""

@@ -21,6 +21,7 @@ from market_sim.mechanisms import Mechanism
 from market_sim.scenario import Scenario
 from market_sim.scenario.arm_table import ArmTable, load_arm_table
 from market_sim.scenario.drawing import draw_population
+from market_sim.worlds import World
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class Grid:
     def _draw(self) -> None:
         points, rows = [], 0
         for swept, scenario in self.scenario.points():
-            key = repr([swept[key] for key in swept if key.startswith(("arms", "job_types", "max_cost"))])
+            reading = ("arms", "job_types", "max_cost", "world", f"{scenario.world.name}.")
+            key = repr([(key, _identity(swept[key])) for key in swept if key.startswith(reading)])
             if key not in self._arm_tables:
                 self._arm_tables[key] = load_arm_table(scenario)
             points.append((scenario, self._arm_tables[key]))
@@ -99,7 +101,7 @@ class Grid:
             "options": dict(options),
             "swept": [key for key in self._points if key != "rounds"],
             "market": describe(self.scenario, first.population, counts_replications=kind == "run"),
-            "notes": assumptions(first.scenario, arm_table, first.population),
+            "notes": assumptions(self.scenario, first.scenario, arm_table, first.population, kind),
             "inputs": [*map(str, self.scenario.input_files), *self.users_code.files],
             "fingerprint": self._fingerprint(json.dumps([kind, resolved, options])),
         }
@@ -125,6 +127,8 @@ class Grid:
             digest.update(repr({name: own.tolist() for name, own in arm_table.other_columns.items()}).encode())
             for values in [*arm_table.columns.values(), *([arm_table.recorded.values] if arm_table.recorded else [])]:
                 digest.update(values.tobytes())
+            if arm_table.world_table:
+                digest.update(arm_table.world_table.rows.to_csv(index=False).encode())
         digest.update(self.users_code.digest.encode())
         return digest.hexdigest()[:20]
 
@@ -142,4 +146,19 @@ def labelled(labels: Mapping[str, Any], repeats: Any, columns: Mapping[str, Any]
 
 def _column(values: list[Any]) -> Any:
     numeric = all(isinstance(value, int | float | np.number) for value in values)
-    return np.array(values) if numeric else texts(list(map(str, values)))
+    return np.array(values) if numeric else texts(list(map(_label, values)))
+
+
+def _label(value: Any) -> str:
+    """A swept value as the tables show it. A world is its name and its options."""
+    if isinstance(value, type) and issubclass(value, World):
+        return value.name
+    entry = {**value.options(), "name": value.name} if isinstance(value, World) else value
+    if not isinstance(entry, Mapping) or "name" not in entry:
+        return str(value)
+    return " ".join([_label(entry["name"]), *(f"{key}={entry[key]}" for key in entry if key != "name")])
+
+
+def _identity(value: Any) -> Any:
+    """Two long DataFrames can print alike."""
+    return value if isinstance(value, int | float | str | None) else id(value)

@@ -6,9 +6,18 @@ import numpy as np
 
 from market_sim.core.population import Population
 from market_sim.core.rewards import NORMAL
+from market_sim.execution.changes import changes
 from market_sim.results.sections import counted, number
 from market_sim.scenario.arm_table import ArmTable
 from market_sim.scenario.schema import DEFAULT_RANGE, Scenario
+
+_OTHER_ARMS = {  # by the kind of result
+    "audit": "While an arm tries a lie, the others {}.",
+    "collusion": "Arms outside the ring {}.",
+    "equilibrium": "Every arm starts from its cost, and then answers the others' lies with its own.",
+    "compare": "Verdicts are for one arm that lies alone. At equilibrium, every arm may lie.",
+    "tournament": "Every arm follows one of the tournament's strategies.",
+}
 
 
 def describe(scenario: Scenario, population: Population, counts_replications: bool) -> str:
@@ -18,6 +27,8 @@ def describe(scenario: Scenario, population: Population, counts_replications: bo
         "budget": scenario.budget and scenario.has_auction and f"budget {number(scenario.budget)}",
         "rounds": scenario.rounds and counted(scenario.rounds, "round"),
         "max_cost": scenario.has_auction and f"max_cost {number(scenario.max_cost)}",
+        "world": scenario.world.changes() and f"{scenario.world.name} world",
+        "min_quality": scenario.min_quality and f"min_quality {scenario.min_quality:g}",
         "markets": counted(scenario.markets, "market"),
         "replications": counts_replications and counted(scenario.replications, "replication"),
         "seed": f"seed {scenario.seed}",
@@ -26,7 +37,10 @@ def describe(scenario: Scenario, population: Population, counts_replications: bo
     return ", ".join(str(fact) for key, fact in facts.items() if fact and key not in scenario.sweep) + "." + swept
 
 
-def assumptions(scenario: Scenario, arm_table: ArmTable, population: Population) -> list[str]:
+def assumptions(
+    whole: Scenario, scenario: Scenario, arm_table: ArmTable, population: Population, kind: str
+) -> list[str]:
+    """Notes on the first market of the `scenario`, which is the first point of the sweep in `whole`."""
     arms, notes = scenario.arms, []
     ranges = {
         "mean": arms.mean,
@@ -55,13 +69,15 @@ def assumptions(scenario: Scenario, arm_table: ArmTable, population: Population)
     if arm_table.job_types:
         shares = (f"{name} {share:.0%}" for name, share in zip(arm_table.job_types, population.job_shares, strict=True))
         notes.append(f"Each round draws a job type: {', '.join(shares)}.")
-    if scenario.has_auction and not any(".share" in key for key in scenario.sweep):
-        notes.append(_bidding(population))
+    notes += changes(scenario, arm_table, population, whole.sweep)
+    if scenario.has_auction and not any(".share" in key for key in whole.sweep):
+        notes += filter(None, [_bidding(population, kind)])
     return [*notes, *arm_table.notes]
 
 
-def _bidding(population: Population) -> str:
-    if not np.any(population.strategy_of):
-        return "Every arm bids truthfully."
+def _bidding(population: Population, kind: str) -> str:
     counts = Counter(population.strategy(arm).name for arm in range(len(population)))
-    return f"Bidding: {', '.join(f'{count} {name}' for name, count in counts.most_common())}."
+    mix = ", ".join(f"{count} {name}" for name, count in counts.most_common()) if np.any(population.strategy_of) else ""
+    if kind not in _OTHER_ARMS:
+        return f"Bidding: {mix}." if mix else "Every arm bids truthfully."
+    return _OTHER_ARMS[kind].format(f"keep the scenario's strategies ({mix})" if mix else "bid their costs")

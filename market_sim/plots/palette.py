@@ -14,6 +14,9 @@ _FIXED = {
     "thompson-auction": "#56B4E9",
     "ucb-pay-as-bid": "#332288",
     "flat-price": "#D55E00",
+    "myerson": "#BBBBBB",
+    "term-contracts": "#AA3377",
+    "coverage-auction": "#997700",
     "random": "#999933",
     "greedy": "#555555",
     "greedy-per-delay": "#CC6677",
@@ -23,6 +26,7 @@ _FIXED = {
     "truthful": "#44AA99",
     "shading": "#88CCEE",
     "inflating": "#882255",
+    "shirking": "#663333",
 }
 SERVER_STATES = {"idle": "#F1F2F4", "blocked": "#F3CF8E", "pulled": "#0072B2"}
 _SPARE = ("#AA4499", "#44AA99", "#882255", "#DDCC77", "#88CCEE", "#661100", "#6699CC", "#AAAA00")

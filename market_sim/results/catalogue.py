@@ -1,4 +1,4 @@
-"""The mechanisms and strategies that are known, with their options."""
+"""The mechanisms, strategies and worlds that are known, with their options."""
 
 import pandas as pd
 
@@ -6,6 +6,7 @@ from market_sim.core.rule import Rule
 from market_sim.mechanisms import Mechanism
 from market_sim.results.sections import Section
 from market_sim.strategies import Strategy
+from market_sim.worlds import World
 
 
 def _options(rule: type[Rule]) -> str:
@@ -22,12 +23,12 @@ def catalogue() -> list[Section]:
         "Auctions": [rule for rule in Mechanism.registry.values() if not rule.scheduler],
         "Schedulers": [rule for rule in Mechanism.registry.values() if rule.scheduler],
         "Strategies": list(Strategy.registry.values()),
+        "Worlds": list(World.registry.values()),
     }
     sections = []
     for title, rules in groups.items():
         rows = [
-            (rule.name, rule.summary() + " (Mesa engine only.)" * (not rule.compiles()), _options(rule))
-            for rule in rules
+            (rule.name, rule.summary() + " (Not compiled.)" * (not rule.compiles()), _options(rule)) for rule in rules
         ]
         sections.append(Section(title, table=pd.DataFrame(sorted(rows), columns=["name", "rule", "options"])))
     return sections

@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 
 from market_sim import limits
 from market_sim.core.arrays import Floats, Ints
+from market_sim.core.clock import NEVER
 from market_sim.core.options import SettingError
 from market_sim.core.rewards import Observed
 from market_sim.errors import InputError
 from market_sim.scenario.observations import read_log
 from market_sim.scenario.reading import Sheet, fold, listed, read_sheet
-from market_sim.scenario.schema import ARM_COLUMNS, Observations, Scenario
+from market_sim.scenario.schema import ARM_COLUMNS, TURNOVER, Observations, Scenario
+from market_sim.scenario.world_table import WorldTable, read_world_table
 from market_sim.strategies import Strategy
 
 _FEW_OBSERVATIONS = 30
-_NUMBER_COLUMNS = ("mean", "sd", "cost", "delay")
-_SAME_FOR_EVERY_JOB = ("cost",)
+_NUMBER_COLUMNS = ("mean", "sd", "cost", "delay", *TURNOVER)
+_SAME_FOR_EVERY_JOB = ("cost", *TURNOVER)
+_IF_EMPTY = {"joins": 1, "leaves": NEVER, "presence": 1, "capacity": NEVER}
 
 
 @dataclass
@@ -36,6 +39,8 @@ class ArmTable:
         headings: The user's heading for each known column that the table has, as in {"arm": "Worker"}.
         other_columns: The table's other columns, by the user's heading, with an entry for each arm (from its first
             row). They are floats if the column holds only numbers, with NaN for an empty cell, and else `str` objects.
+        left_out: The arms that the data name, but that have too few observations.
+        world_table: The world's own table, if it has one.
     """
 
     names: list[str]
@@ -46,8 +51,11 @@ class ArmTable:
     notes: list[str] = field(default_factory=list)
     headings: dict[str, str] = field(default_factory=dict)
     other_columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    left_out: set[str] = field(default_factory=set)
+    world_table: WorldTable | None = None
 
     def _keep(self, arms: Ints) -> None:
+        self.left_out = set(self.names) - {self.names[arm] for arm in arms}
         self.names = [self.names[arm] for arm in arms]
         self.columns = {name: values[:, arms] for name, values in self.columns.items()}
         self.other_columns = {name: values[arms] for name, values in self.other_columns.items()}
@@ -71,6 +79,9 @@ def load_arm_table(scenario: Scenario) -> ArmTable:
         raise SettingError("arms", f"{len(arm_table.names):,} arms are past the limit of {limits.MAX_ARMS:,}")
     if len(arm_table.names) * len(arm_table.job_types) > limits.MAX_ARM_JOB_PAIRS:
         raise SettingError("job_types", f"arms × job types is past the limit of {limits.MAX_ARM_JOB_PAIRS:,}")
+    if world_table := read_world_table(scenario.world, arm_table.names, arm_table.left_out):
+        arm_table.world_table = world_table
+        arm_table.notes += world_table.notes
     return arm_table
 
 
@@ -96,12 +107,15 @@ def _read_arms(scenario: Scenario) -> ArmTable:
         arm_table.columns[column] = np.broadcast_to(values[rows], (len(arm_table.job_types) or 1, len(names)))
         if getattr(arms, column) is not None:
             arm_table.notes.append(f"The table's {column} column is used in place of arms.{column}.")
+    if {"joins", "leaves"} <= heading.keys():
+        stays = arm_table.columns["leaves"][0] > arm_table.columns["joins"][0]
+        sheet.require(stays[arm_of_row], heading["leaves"], "is not after the round in which the arm joins.")
     arm_table.strategies = _read_strategies(sheet, heading, arm_of_row)
     first_rows = rows.min(axis=0)
     for name in sheet.other_headings([*heading.values(), *ARM_COLUMNS]):
         arm_table.other_columns[name] = sheet.values(name)[first_rows]
     if unread := sheet.other_headings(heading.values()):
-        arm_table.notes.append(f"Columns not read: {', '.join(unread)}.")
+        arm_table.notes.append(f"Columns that no built-in rule reads: {', '.join(unread)}.")
     return arm_table
 
 
@@ -178,6 +192,12 @@ def _place_rows(
 def _read_numbers(scenario: Scenario, sheet: Sheet, column: str, heading: str) -> Floats:
     if column in ("mean", "sd"):
         return sheet.shares(heading, scenario.arms.scale or (0, 1), "arms.scale", spread=column == "sd")
+    if column in TURNOVER:
+        values, (low, high), whole = sheet.numbers(heading, optional=True), TURNOVER[column], column != "presence"
+        good = np.isnan(values) | ((values >= low) & (values <= high) & ((values % 1 == 0) | (not whole)))
+        kind = {"presence": "chance", "capacity": "whole number of pulls"}.get(column, "round")
+        sheet.require(good, heading, f"is not a {kind} from {low} to {high:,}. Mend it, or rename the column.")
+        return np.where(np.isnan(values), _IF_EMPTY[column], values)
     values = sheet.numbers(heading)
     if column == "cost":
         cap = scenario.max_cost if scenario.has_auction else np.inf

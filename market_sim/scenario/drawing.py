@@ -1,12 +1,15 @@
 """Draws a market: the arm table, with what it leaves out drawn."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from market_sim.core.arrays import Floats
+from market_sim.core.diagnosis import blaming
 from market_sim.core.options import SettingError
-from market_sim.core.population import Population
+from market_sim.core.population import Population, Shirking, Turnover
 from market_sim.core.rewards import BERNOULLI, DELAY_DISTRIBUTIONS, NORMAL, RandomDelays, Rewards
 from market_sim.core.strategy import TRUTHFUL, Strategy
 from market_sim.core.streams import Stream, generator
@@ -59,11 +62,50 @@ def draw_population(scenario: Scenario, market: int = 0, arm_table: ArmTable | N
         random_delays=None if is_fixed else RandomDelays(delays, DELAY_DISTRIBUTIONS.index(arms.delay_distribution)),
         strategies=(TRUTHFUL,),
         strategy_of=np.zeros(count, np.int64),
+        turnover=_draw_turnover(scenario, market, arm_table),
+        world=scenario.world,
+        shirking=Shirking(arms.shirking.quality, arms.shirking.cost) if arms.shirking else None,
+        min_quality=scenario.min_quality,
         columns=arm_table.other_columns,
     )
+    if scenario.world.defines("facts"):
+        population = replace(population, facts=_settle_facts(population, arm_table))
     if not scenario.strategies and not arm_table.strategies:
         return population
     return population.with_strategies({**arm_table.strategies, **_assign(scenario, arm_table, population)})
+
+
+def _draw_turnover(scenario: Scenario, market: int, arm_table: ArmTable) -> Turnover:
+    """An arm's leaving is drawn from the rounds after it joins."""
+    ranges = {key: getattr(scenario.arms, key) for key in Turnover._fields if getattr(scenario.arms, key)}
+    ranges |= {key: (values[0], values[0]) for key, values in arm_table.columns.items() if key in Turnover._fields}
+    if not ranges:
+        return Turnover()
+    count, drawn = len(arm_table.names), dict[str, Any]()
+    if {"joins", "leaves"} <= ranges.keys():
+        latest = [np.broadcast_to(ranges[key][1], count) for key in ("joins", "leaves")]
+        for arm in np.flatnonzero(latest[0] >= latest[1])[:1]:
+            problem = f"arm {arm_table.names[arm]!r} would leave by round {latest[1][arm]:,.0f}"
+            raise SettingError("arms.leaves", f"{problem}, but joins as late as round {latest[0][arm]:,.0f}")
+    all_luck = generator(scenario.seed, Stream.TURNOVER, market).random((count, len(Turnover._fields)))
+    for key, luck in zip(Turnover._fields, all_luck.T, strict=True):
+        if key in ranges:
+            low, high = ranges[key]
+            low = np.maximum(low, drawn.get("joins", 1) + 1) if key == "leaves" else low
+            whole = (low + np.floor((high - low + 1) * luck)).astype(np.int64)
+            drawn[key] = low + (high - low) * luck if key == "presence" else whole
+    return Turnover(**drawn)
+
+
+def _settle_facts(population: Population, arm_table: ArmTable) -> dict[str, Any]:
+    world, table = population.world, arm_table.world_table
+    luck = generator(population.seed, Stream.FACTS, population.market)
+    try:
+        with blaming(world):
+            facts = world.facts(population.setting(None), table and table.rows.copy(), luck)
+            return {name: np.array(fact) for name, fact in facts.items()}
+    except InputError as error:
+        raise InputError(f"{table.place if table else 'world'}: {error}") from error
 
 
 def _assign(scenario: Scenario, arm_table: ArmTable, population: Population) -> dict[int, Strategy]:

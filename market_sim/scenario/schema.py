@@ -24,8 +24,15 @@ from market_sim.mechanisms import Mechanism
 from market_sim.scenario.keypaths import flatten, set_key
 from market_sim.scenario.reading import flat_frame, fold, listed, read_text
 from market_sim.strategies import Strategy
+from market_sim.worlds import World
 
-ARM_COLUMNS = ("arm", "mean", "sd", "cost", "delay", "strategy", "factor", "bid", "job_type")
+TURNOVER = {  # the lowest and the highest value of each
+    "joins": (1, limits.MAX_ROUNDS),
+    "leaves": (2, limits.MAX_ROUNDS),
+    "presence": (0, 1),
+    "capacity": (0, limits.MAX_ROUNDS),
+}
+ARM_COLUMNS = ("arm", "mean", "sd", "cost", "delay", "strategy", "factor", "bid", "job_type", *TURNOVER)
 DEFAULT_ARMS, DEFAULT_WINNERS, DEFAULT_BUDGET = 60, 20, 5e5
 DEFAULT_RANGE = (0.1, 1.0)
 
@@ -50,6 +57,16 @@ def _as_table(value: Any) -> Path | pd.DataFrame:
     if isinstance(value, pd.DataFrame | Mapping | list):
         return flat_frame(pd.DataFrame(value))
     raise ValueError(f"should be a file's path, a DataFrame or a table of columns, not {value!r:.60}")
+
+
+def _as_world(entry: Any) -> World:
+    world = World.build("steady" if entry is None else entry)
+    if not world.table_columns or (table := getattr(world, "table", None)) is None:
+        return world
+    try:
+        return World.build(world.entry() | {"table": _as_table(table)})
+    except ValueError as error:
+        raise SettingError("table", str(error)) from None
 
 
 def _as_scale(ends: tuple[float, float]) -> tuple[float, float]:
@@ -114,6 +131,17 @@ class Observations(Options):
         return self
 
 
+class ShirkingTerms(Options):
+    """What shirking does: a shirked pull yields `quality` times the reward, at `cost` times the cost.
+
+    >>> ShirkingTerms(quality=0.5, cost=0.25).cost
+    0.25
+    """
+
+    quality: Number = Field(ge=0, le=1)
+    cost: Number = Field(ge=0, le=1)
+
+
 class Arms(Options):
     """Where the arms come from. A table's column takes the place of the range with its name."""
 
@@ -124,6 +152,11 @@ class Arms(Options):
     delay_distribution: Annotated[Literal["fixed", "geometric", "poisson", "uniform"], AnyCase] = "fixed"
     rewards: Annotated[Literal["normal", "bernoulli"], AnyCase] = "normal"
     sd: Range | None = None
+    joins: Range | None = None
+    leaves: Range | None = None
+    presence: Range | None = None
+    capacity: Range | None = None
+    shirking: ShirkingTerms | None = None
     table: Table | None = None
     columns: dict[str, str] = Field({})
     names: Headings | None = None
@@ -147,6 +180,10 @@ class Arms(Options):
         low, high = self.delay or (1, 1)
         if (low % 1 or high % 1) and (self.whole_delays or low != high):
             raise SettingError("delay", "should be whole numbers of rounds")
+        for key, allowed in TURNOVER.items():
+            _require(ends := getattr(self, key), key, *allowed)
+            if key != "presence" and any(end % 1 for end in ends or ()):
+                raise SettingError(key, f"should be whole numbers of {'pulls' if key == 'capacity' else 'rounds'}")
         if self.count is not None and not self.drawn:
             raise SettingError("count", "the table or the observations give the arms. Remove count")
         for key in ("names", "encoding", "scale"):
@@ -199,6 +236,8 @@ class Scenario(Options):
     rounds: Whole | None = Field(None, ge=1, le=limits.MAX_ROUNDS)
     max_cost: Number = Field(1.0, ge=limits.MIN_MAX_COST, le=limits.MAX_MONEY)
     alpha: Number = Field(1 - 1 / math.e, gt=0, le=1)
+    min_quality: Number | None = Field(None, ge=0, le=1)
+    world: Annotated[World, PlainValidator(_as_world)] = Field("steady", validate_default=True)
     arms: Arms = Field(default_factory=Arms)
     strategies: Annotated[
         tuple[Annotated[Assignment, PlainValidator(lambda entry: Assignment.build(entry))], ...],
@@ -345,14 +384,17 @@ def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
         return str(folder / Path(path).expanduser()) if isinstance(path, str) else path
 
     arms, sweep = settings.get("arms"), settings.get("sweep")
+    places = [(arms, "table"), (settings.get("world"), "table")]
     if isinstance(arms, dict):
-        for table, key in ((arms, "table"), (arms.get("observations"), "file")):
-            if isinstance(table, dict) and key in table:
-                table[key] = anchor(table[key])
+        places.append((arms.get("observations"), "file"))
     if isinstance(sweep, dict):
         sweep = settings["sweep"] = flatten(sweep)
-        for key in sweep.keys() & {"arms.table", "arms.observations.file"}:
+        places += [(world, "table") for world in _as_list(sweep.get("world"))]
+        for key in [key for key in sweep if key.endswith((".table", ".observations.file"))]:
             sweep[key] = [anchor(path) for path in _as_list(sweep[key])]
+    for table, key in places:
+        if isinstance(table, dict) and key in table:
+            table[key] = anchor(table[key])
 
 
 def _changed(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -403,7 +445,7 @@ ScenarioLike = Scenario | Mapping[str, Any] | str | Path | None
 def as_scenario(scenario: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Scenario:
     """Accept a scenario, its keys, its file, or nothing for the default one."""
     if isinstance(scenario, Scenario):
-        rules = [*scenario.mechanisms, *(entry.strategy for entry in scenario.strategies)]
+        rules = [*scenario.mechanisms, scenario.world, *(entry.strategy for entry in scenario.strategies)]
         return scenario.replace(changes) if changes or any(rule.outdated for rule in rules) else scenario
     if isinstance(scenario, str | Path):
         return Scenario.from_file(scenario, changes)

@@ -53,7 +53,7 @@ def test_defaults_follow_the_other_keys():
         ({"sweep": {"budjet": [1]}}, "sweep.budjet: unknown key"),
         ({"sweep": {"budget": []}}, "sweep.budget: "),
         ({"sweep": {"budget": [1e4, -1]}}, "sweep.budget: should be greater"),
-        ({"sweep": {"separate.x": [1]}}, "no mechanism or strategy 'separate'"),
+        ({"sweep": {"separate.x": [1]}}, "no mechanism, strategy or world 'separate'"),
         ({"arms": {"table": FOUR_ARMS}, "winners": 2}, "max_cost: must be given"),
         ({"arms": {"table": FOUR_ARMS, "count": 4}}, "arms.count: .* Remove count"),
         ({"arms": {"table": {"arm": ["a"], "ask": [1]}}}, "no column 'mean'. It has: 'arm', 'ask'"),
