@@ -13,6 +13,7 @@ from .core.compile import step
 from .core.critical import critical_payments
 from .core.selection import first_losing_score, pay_bids, pull_all, pull_at_random, pull_best, top_k
 from .core.view import ABSTAIN, STOP, Award, Setting, View, average, fits
+from .deployment import Platform
 from .errors import Cancelled, InputError
 from .mechanisms import Mechanism
 from .papers import reproduce
@@ -42,6 +43,7 @@ __all__ = [
     "Mechanism",
     "Outcome",
     "Plan",
+    "Platform",
     "PlatformAgent",
     "Reproduction",
     "Results",

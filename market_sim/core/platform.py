@@ -49,7 +49,7 @@ class Board(NamedTuple):
     luck: Floats
 
 
-class Platform(NamedTuple):
+class PlatformState(NamedTuple):
     board: Board
     award: Award
     floor: Floor
@@ -57,7 +57,7 @@ class Platform(NamedTuple):
     state: Any
 
 
-def open_platform(mechanism: Mechanism, setting: Setting, min_quality: float | None = None) -> Platform:
+def open_platform(mechanism: Mechanism, setting: Setting, min_quality: float | None = None) -> PlatformState:
     arms = setting.arms
     mechanism = mechanism if mechanism.compiles() else mechanism.model_copy(deep=True)
     board = Board(
@@ -74,7 +74,7 @@ def open_platform(mechanism: Mechanism, setting: Setting, min_quality: float | N
     )
     with blaming(mechanism):
         state = as_state(mechanism, mechanism.start(setting))
-    return Platform(board, new_award(arms), new_floor(arms, min_quality), mechanism, state)
+    return PlatformState(board, new_award(arms), new_floor(arms, min_quality), mechanism, state)
 
 
 @both_ways
@@ -173,14 +173,14 @@ _check: Any = None
 _FINES = False
 
 
-def _clear(clock: Record, platform: Platform, accounts: Accounts) -> int:
+def _clear(clock: Record, platform: PlatformState, accounts: Accounts) -> int:
     view = look(clock, platform.board, accounts)
     count = as_count(_hook(platform.mechanism, view, platform.state, platform.award))
     _check(platform.board, platform.award, count, _FINES)
     return count
 
 
-def _pay(clock: Record, platform: Platform, accounts: Accounts, count: int) -> None:
+def _pay(clock: Record, platform: PlatformState, accounts: Accounts, count: int) -> None:
     award = platform.award
     made = Award(read_only(award.winners), award.payments, read_only(award.rewards), award[3], award[4], award[5])
     _hook(platform.mechanism, look(clock, platform.board, accounts), platform.state, made, count)
@@ -188,7 +188,7 @@ def _pay(clock: Record, platform: Platform, accounts: Accounts, count: int) -> N
     add_up(accounts, award, count)
 
 
-def _learn(clock: Record, platform: Platform, accounts: Accounts, count: int) -> None:
+def _learn(clock: Record, platform: PlatformState, accounts: Accounts, count: int) -> None:
     award = platform.award
     settled = read_only(award.winners), read_only(award.payments), read_only(award.rewards)
     made = Award(settled[0], settled[1], settled[2], award.scratch, award.keys, award.cut)
@@ -208,7 +208,7 @@ def platform_phases(mechanism: type[Mechanism], compiled: bool = True) -> dict[s
     }
 
 
-def _between_rounds(name: str, clock: Record, platform: Platform, accounts: Accounts, *more: Any) -> Any:
+def _between_rounds(name: str, clock: Record, platform: PlatformState, accounts: Accounts, *more: Any) -> Any:
     mechanism = platform.mechanism
     own = getattr(type(mechanism), name)
     with blaming(mechanism):
@@ -216,13 +216,13 @@ def _between_rounds(name: str, clock: Record, platform: Platform, accounts: Acco
         return call(look(clock, platform.board, accounts), platform.state, *more)
 
 
-def replan(clock: Record, platform: Platform, accounts: Accounts) -> int:
+def replan(clock: Record, platform: PlatformState, accounts: Accounts) -> int:
     """Let the mechanism plan. Returns the round after which it plans again."""
     due = _between_rounds("replan", clock, platform, accounts) if platform.mechanism.defines("replan") else None
     return NEVER if due is None else max(int(due), int(clock["round"]) + 1)
 
 
-def finish(clock: Record, platform: Platform, accounts: Accounts) -> Floats:
+def finish(clock: Record, platform: PlatformState, accounts: Accounts) -> Floats:
     """Pay each arm's lump sum, and return those."""
     lump_sums = np.zeros(len(accounts.paid))
     if platform.mechanism.defines("finish"):

@@ -8,7 +8,7 @@ from market_sim.core.bidders import Bidders, enlist, new_bidders
 from market_sim.core.clock import CLOCK
 from market_sim.core.hooks import compiled_type
 from market_sim.core.mechanism import Mechanism
-from market_sim.core.platform import Platform, open_platform
+from market_sim.core.platform import PlatformState, open_platform
 from market_sim.core.population import Population
 from market_sim.core.production import Production, new_production
 from market_sim.core.records import Records, ledger_buffer, new_records
@@ -22,7 +22,7 @@ class State(NamedTuple):
     supply: Supply
     production: Production
     bidders: Bidders
-    platform: Platform
+    platform: PlatformState
     accounts: Accounts
     records: Records
 

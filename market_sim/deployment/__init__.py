@@ -1,0 +1,5 @@
+"""Running a mechanism for real, on real bids."""
+
+from market_sim.deployment.platform import Platform
+
+__all__ = ["Platform"]
