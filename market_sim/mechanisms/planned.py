@@ -12,17 +12,25 @@ _MOST_PLACES = 2**22  # that a plan can hold
 
 
 @lru_cache(maxsize=16)
-def _plan(means: tuple[float, ...], delays: tuple[int, ...], winners: int, effort: float, rounds: int) -> Ints:
-    return ms.scheduling.plan_schedule(means, delays, winners, effort, rounds).slots()
+def _plan(
+    means: tuple[float, ...], delays: tuple[int, ...], winners: int, effort: float, rounds: int, longest: int
+) -> tuple[Ints, int, Ints]:
+    """The cycle's first `rounds` rounds, its length, and the arms in it."""
+    from market_sim.scheduling import planner, problem  # SciPy is slow to import
+
+    search = planner.planning(means, delays, winners, effort, rounds)
+    cycle, positions = search.cycle[:longest], search.problem.positions
+    return problem.renamed(cycle[:rounds], positions), len(cycle), positions[problem.pull_counts(cycle, len(means)) > 0]
 
 
 def adopt_plan(view: ms.View, state: Any, means: Floats, effort: float, rounds: int) -> None:
-    slots = _plan(tuple(means.tolist()), tuple(view.delays.astype(int).tolist()), view.winners, effort, rounds)
-    slots = slots[: len(state.slots)]
+    """Follow a plan for these means, for at most so many rounds or else for whole cycles."""
+    servers = tuple(means.tolist()), tuple(view.delays.astype(int).tolist())
+    slots, length, planned = _plan(*servers, view.winners, effort, rounds, len(state.slots))
     state.slots[: len(slots)] = slots
-    state.cycle_start, state.cycle_length = view.round + 1, len(slots)
+    state.cycle_start, state.cycle_length = view.round + 1, length
     state.stand_ins[:] = means
-    state.stand_ins[slots[slots >= 0]] = -math.inf
+    state.stand_ins[planned] = -math.inf
 
 
 @ms.step

@@ -4,18 +4,20 @@ import numpy as np
 from numba import njit
 
 from market_sim.core.compile import kept_on_disk
-from market_sim.scheduling.plan import IDLE, pieces
+from market_sim.scheduling.plan import IDLE
 
 NEVER = 2**30
 
 
+@kept_on_disk
+@njit(nogil=True)
 def first_pulls(slots: np.ndarray, arms: int) -> np.ndarray:
     """Return the round, from 0, of each arm's first pull, or NEVER."""
-    first = np.full(arms, NEVER)
-    for start, piece in pieces(slots):
-        rounds, places = np.nonzero(piece != IDLE)
-        np.minimum.at(first, piece[rounds, places], start + rounds)
-    return first
+    first = np.full(arms + 1, NEVER)  # the last entry takes the empty places
+    for now in range(len(slots) - 1, -1, -1):
+        for arm in slots[now]:
+            first[arm] = now
+    return first[:arms]
 
 
 def cooldowns_after(slots: np.ndarray, delays: np.ndarray) -> np.ndarray:
@@ -24,13 +26,20 @@ def cooldowns_after(slots: np.ndarray, delays: np.ndarray) -> np.ndarray:
 
 
 def wrapped(run: np.ndarray, delays: np.ndarray) -> np.ndarray:
-    """Drop each first pull that would come too soon after the same arm's last, if the run were repeated."""
+    """Drop, in place, each first pull that would come too soon after the same arm's last if the run were repeated."""
     first = first_pulls(run, len(delays))
-    cycle, too_soon = run.copy(), np.flatnonzero(first < cooldowns_after(run, delays))
-    for arm in too_soon:
-        places = cycle[first[arm]]
-        places[places == arm] = IDLE
-    return cycle
+    too_soon = first < cooldowns_after(run, delays)
+    _drop_first_pulls(run, first, too_soon, np.unique(first[too_soon]))
+    return run
+
+
+@kept_on_disk
+@njit(nogil=True)
+def _drop_first_pulls(run: np.ndarray, first: np.ndarray, too_soon: np.ndarray, rounds: np.ndarray) -> None:
+    for now in rounds:
+        for place, arm in enumerate(run[now]):
+            if arm != IDLE and too_soon[arm] and first[arm] == now:
+                run[now, place] = IDLE
 
 
 def best_stretch(
@@ -43,7 +52,7 @@ def best_stretch(
     earned = np.append(0, np.append(means, 0)[run].sum(axis=1).cumsum())
     cooldowns, waits = _cooldowns_and_waits(run, delays)
     start, end = _best_ends(earned, cooldowns, waits, clash_costs, min(starts, len(run)))
-    return wrapped(run[start:end], delays)
+    return wrapped(run[start:end].copy(), delays)
 
 
 @kept_on_disk

@@ -40,15 +40,30 @@ def greedy_until_repeat(delays: np.ndarray, winners: int, max_slots: int = MAX_S
         rounds = min(8 * rounds, longest)
 
 
+@kept_on_disk
+@njit(nogil=True)
 def _period(run: np.ndarray, memory: int) -> int | None:
     """Find how long ago the last `memory` rounds, which fix all that follows, last occurred."""
-    backwards = run[::-1].tobytes()
-    round_bytes = run[0].nbytes
-    latest = backwards[: memory * round_bytes]
-    found = backwards.find(latest, round_bytes)
-    while found > 0 and found % round_bytes:
-        found = backwards.find(latest, found + 1)
-    return found // round_bytes if found > 0 else None
+    last = len(run) - 1
+    # Knuth, Morris and Pratt's table, read from the end, so that a long delay does not make this quadratic.
+    borders, matched = np.zeros(min(memory, len(run)), np.int64), 0
+    for back in range(1, len(run)):
+        while matched and not _alike(run, last - back, last - matched):
+            matched = borders[matched - 1]
+        matched += _alike(run, last - back, last - matched)
+        if back < len(borders):
+            borders[back] = matched
+        if matched == memory:
+            return back + 1 - memory
+    return None
+
+
+@njit(inline="always")
+def _alike(run: np.ndarray, one: int, other: int) -> bool:
+    place = 0
+    while place < run.shape[1] and run[one, place] == run[other, place]:
+        place += 1
+    return place == run.shape[1]
 
 
 @kept_on_disk

@@ -18,12 +18,17 @@ def plan_schedule(
     The work is in proportion to `effort` and no clock is read, so the same input gives the same plan.
     If it will be followed for only so many `rounds`, greedy is not run far past them in search of its cycle.
     """
+    return planning(means, delays, winners, effort, rounds).plan()
+
+
+def planning(means: ArrayLike, delays: ArrayLike, winners: int, effort: float, rounds: int | None) -> Search:
+    """The search behind `plan_schedule`, for a caller that wants its arrays."""
     effort = checked_positive("effort", effort)
     problem = Problem.checked(means, delays, winners)
     longest = MAX_SLOTS if rounds is None else (4 * checked_positive("rounds", rounds) + 1024) * problem.winners
     search = Search(problem, max_slots=int(min(longest, MAX_SLOTS)))
     search.spend(effort)
-    return search.plan()
+    return search
 
 
 def best_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1, time_limit: float | None = None) -> Plan:

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
+from market_sim.core.compile import kept_on_disk
 from market_sim.scheduling.bounds import lp_bound
 from market_sim.scheduling.checks import checked_arms, checked_whole_delays, checked_winners
-from market_sim.scheduling.plan import IDLE, Plan, Round, as_rounds, pieces
+from market_sim.scheduling.plan import IDLE, Plan, Round, as_rounds
 
 MAX_SLOTS = 2**22
 """The most rounds × winners in any schedule."""
@@ -50,7 +52,7 @@ class Problem:
         return min(int(np.searchsorted(supply, share * self.winners * (1 - 1e-12))) + 1, len(supply))
 
     def total(self, slots: np.ndarray) -> float:
-        return float(sum(self.means[piece[piece != IDLE]].sum() for _, piece in pieces(slots)))
+        return float(pull_counts(slots, len(self.means)) @ self.means)
 
     def rate(self, slots: np.ndarray) -> float:
         return self.total(slots) / len(slots)
@@ -65,6 +67,16 @@ class Problem:
 
     def plan(self, cycle: np.ndarray, bound: float) -> Plan:
         return Plan(self.rounds(cycle), *self.verdict(self.rate(cycle), bound), self.winners)
+
+
+@kept_on_disk
+@njit(nogil=True)
+def pull_counts(slots: np.ndarray, arms: int) -> np.ndarray:
+    counts = np.zeros(arms, np.int64)
+    for arm in slots.ravel():
+        if arm != IDLE:
+            counts[arm] += 1
+    return counts
 
 
 def meets(reward: float, bound: float) -> bool:
