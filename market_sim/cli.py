@@ -305,7 +305,7 @@ def serve(
 
 @app.command("list")
 def list_rules(plugins: Plugins = None) -> None:
-    """List the mechanisms and strategies, with their options."""
+    """List the mechanisms, strategies and worlds, with their options."""
     with _plain_failures():
         from market_sim.results.catalogue import catalogue
         from market_sim.results.sections import as_text

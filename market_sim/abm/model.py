@@ -2,7 +2,6 @@
 
 import copy
 import struct
-from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -13,13 +12,13 @@ import pandas as pd
 from market_sim.abm.arms import ArmAgent, ServerAgent
 from market_sim.abm.keywords import scenario_from
 from market_sim.abm.platform import PlatformAgent
+from market_sim.abm.run import ModelRun
 from market_sim.core.arrays import Floats
 from market_sim.core.bidders import bad_bid
 from market_sim.core.clock import NEVER
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
 from market_sim.core.records import COUNTS, LEDGER_ROW, TOTALS, LedgerSink
-from market_sim.core.run import Run
 from market_sim.core.stopping import stop_if_asked
 from market_sim.core.streams import Stream
 from market_sim.core.view import ABSTAIN
@@ -28,7 +27,7 @@ from market_sim.mechanisms import Mechanism
 from market_sim.results.ledger import name_pulls
 from market_sim.scenario import Scenario, ScenarioLike
 from market_sim.scenario.drawing import draw_population
-from market_sim.strategies import AgentStrategy, Strategy
+from market_sim.strategies import AgentStrategy
 
 
 class MarketModel(mesa.Model):
@@ -104,7 +103,7 @@ class MarketModel(mesa.Model):
         self._steppers: dict[mesa.Agent, None] = {}
         self._learners: dict[ArmAgent, None] = {}
         self._in_round, self._bids = False, np.zeros(len(population))
-        self.arms = [self._make_arm(arm) for arm in range(len(population))]
+        self.arms = [self.make_arm(arm) for arm in range(len(population))]
         self.platform = self._make(platform_class, "platform")
         self._collect, self._collected = collect, dict[str, float]()
         self.datacollector = mesa.DataCollector({name: partial(_report, name) for name in TOTALS})
@@ -115,7 +114,7 @@ class MarketModel(mesa.Model):
         self.vacancy = None
         return agent
 
-    def _make_arm(self, arm: int) -> ArmAgent:
+    def make_arm(self, arm: int) -> ArmAgent:
         strategy, population = self.run.strategy(arm), self.run.population
         if isinstance(strategy, AgentStrategy):
             return self._make(strategy.agent_class, arm, arm)
@@ -125,7 +124,7 @@ class MarketModel(mesa.Model):
     def step(self) -> None:
         """Play one round."""
         if self.running:
-            self._take_bids()
+            self.take_bids()
             if self._close_round():
                 self._tell_arms()
             self._after_round()
@@ -133,7 +132,7 @@ class MarketModel(mesa.Model):
             self._collected = self.totals
             self.datacollector.collect(self)
 
-    def _take_bids(self) -> None:
+    def take_bids(self) -> None:
         self._in_round = True
         self.run.open_round()
         if self.run.asks_vary:
@@ -243,42 +242,8 @@ class _Ledger:
         self.chunks: list[Any] = []
 
     def __call__(self, rows: Any) -> None:
-        self.chunks.append(rows)
+        self.chunks.append(rows.copy())
 
 
 def _report(name: str, model: MarketModel) -> float:
     return model._collected.get(name, 0)
-
-
-class ModelRun(Run):
-    """A model's run. To an analysis it is any run, but its rounds are the model's steps."""
-
-    model: MarketModel
-
-    def advance(self, until: int = NEVER) -> None:
-        self.model.advance(until)
-
-    def take_bids(self) -> None:
-        self.model._take_bids()
-
-    def assign(self, chosen: Mapping[int, Strategy]) -> None:
-        """An agent with a class of its own would keep its own bids, so it is replaced."""
-        self.retrain(chosen)
-        for arm, strategy in chosen.items():
-            old = self.model.arms[arm]
-            if isinstance(strategy, AgentStrategy) or hasattr(old, "as_strategy"):
-                self.model.arms[arm] = self.model._make_arm(arm)
-                old.remove()
-
-    def retrain(self, chosen: Mapping[int, Strategy]) -> None:
-        super().retrain(chosen)
-        for arm in chosen:
-            self.model.asks[arm] = float(self.state.bidders.asks[arm])
-
-    def fork(self) -> Self:
-        return copy.deepcopy(self.model, {id(self._sink): None}).run  # type: ignore[return-value]
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = super().__deepcopy__(memo)
-        twin.model = copy.deepcopy(self.model, memo)
-        return twin

@@ -20,9 +20,9 @@ LEDGER_ROW = np.dtype(
 COUNTS = ("round", "pulls", "idle_rounds")
 TOTALS = (*COUNTS, "reward", "expected_reward", "paid", "total_cost")
 
-LedgerSink = Callable[[Any], None]  # is handed arrays of LEDGER_ROW records, in order
+LedgerSink = Callable[[Any], None]  # is handed arrays of LEDGER_ROW records, in order; it must copy what it keeps
 
-LEDGER_CHUNK = 2**16
+LEDGER_CHUNK = 2**14  # rows: they should stay in the processor's cache
 _WRITTEN = np.dtype([("ledger_rows", "i8"), ("checkpoints", "i8")])
 _NO_LEDGER = np.empty(0, LEDGER_ROW)
 

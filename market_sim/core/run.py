@@ -171,7 +171,7 @@ class Run:
         """Hand the ledger's new rows to its sink."""
         records = self.state.records
         if self._sink is not None and (rows := records.written["ledger_rows"]):
-            self._sink(records.ledger[:rows].copy())
+            self._sink(records.ledger[:rows])
             records.written["ledger_rows"] = 0
 
     def assign(self, chosen: Mapping[int, Strategy]) -> None:

@@ -137,3 +137,14 @@ def test_a_strategy_can_be_changed_between_steps():
     model.arms[0].strategy = WinRaise(up=0.5)
     model.advance(3)
     assert model.arms[0].last_bid == pytest.approx(0.3)
+
+
+def test_an_analysis_names_the_agent_that_fails_and_a_model_leaves_its_traceback():
+    class Divides(ms.ArmAgent):
+        def bid(self):
+            return 1 / (30 - self.model.round)
+
+    with pytest.raises(ms.InputError, match=r"strategy 'divides' failed in round 30 \(.*test_model.py, line"):
+        ms.run(four_arms(strategies=[Divides]))
+    with pytest.raises(ZeroDivisionError):
+        ms.MarketModel(four_arms(), arm_class=Divides).run_model()
