@@ -1,11 +1,14 @@
 """Reruns of one market under one mechanism, with some bids changed and the same luck."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from market_sim.analyses.lies import COST, HONEST, Bid, Lie, Plan
 from market_sim.core.arrays import Floats, Ints
+from market_sim.core.clock import NEVER
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
 from market_sim.core.records import LedgerSink
@@ -19,12 +22,15 @@ from market_sim.mechanisms import Mechanism
 from market_sim.results.intervals import mean_with_bounds
 from market_sim.strategies import Strategy
 from market_sim.strategies.constant import Fixed
+from market_sim.strategies.timed import Timed
 
 ROUNDING = 1e-9  # of max_cost, a pull
 JOINT_RISK = 0.01  # of convicting an honest mechanism, over all arms and markets
 
 Bids = Mapping[int, float]
-Deviations = Mapping[int, float | Strategy]  # by arm: a constant bid, or any strategy
+Deviations = Mapping[int, float | Strategy | Lie]  # by arm: a constant bid, any strategy, or a lie
+Profile = Mapping[int, Lie]  # by arm
+_Changes = tuple[tuple[int, int, Bid], ...]  # (round, arm, bid), in order
 
 
 class Play(NamedTuple):
@@ -34,15 +40,61 @@ class Play(NamedTuple):
     pulls: Ints
     reward: float
     rounds: int
+    spent: float
+
+    @classmethod
+    def of(cls, run: Run) -> "Play":
+        return cls(run.payoffs(), run.pulls, run.reward, run.round, run.spent)
 
 
 def as_strategies(deviations: Deviations) -> dict[int, Strategy]:
-    return {arm: own if isinstance(own, Strategy) else _fixed(own) for arm, own in deviations.items()}
+    return {arm: own if isinstance(own, Strategy) else _strategy(own) for arm, own in deviations.items()}
 
 
 @lru_cache(maxsize=4096)
-def _fixed(bid: float) -> Strategy:
-    return Fixed(bid=bid)
+def _strategy(deviation: float | Lie) -> Strategy:
+    return deviation.strategy() if isinstance(deviation, Lie) else Fixed(bid=deviation)
+
+
+def advance_liars(run: Run, until: int = NEVER) -> None:
+    """A lie that leaves nobody to hire ends the market, not the analysis."""
+    with suppress(EndlessRun):
+        run.advance(until)
+
+
+def _timed(changes: Iterable[tuple[int, int, Bid]]) -> dict[int, Strategy]:
+    bids = defaultdict(list)
+    for round, arm, bid in changes:
+        bids[arm].append((round, bid))
+    return {arm: Timed(bids=tuple(own)) for arm, own in bids.items()}
+
+
+def _play_branches(start: Run, branches: Iterable[_Changes]) -> dict[_Changes, Play]:
+    """Play each list of changes. Lists that begin alike share one run, which is forked where they part."""
+    plays, waiting = {}, [(start, list(branches), 0)]
+    while waiting:
+        run, alike, made = waiting.pop()
+        if len(alike) == 1:
+            if made < len(alike[0]):
+                run.assign(_timed(alike[0]))
+            advance_liars(run)
+            plays[alike[0]] = Play.of(run)
+            continue
+        following = defaultdict(list)
+        for changes in alike:
+            following[changes[made : made + 1]].append(changes)
+        change = min(filter(None, following), key=lambda own: own[0][:2])
+        parting = following.pop(change)
+        advance_liars(run, change[0][0] - 1)
+        if following:
+            waiting.append((run, [changes for others in following.values() for changes in others], made))
+            run = run.fork()
+        if len(parting) > 1:
+            # A run in which nobody is hired is given up, unless it knows that a bid will yet change.
+            last = max(changes[-1][0] for changes in parting)
+            run.assign(_timed([*change, (last, *change[0][1:])]))
+        waiting.append((run, parting, made + (len(parting) > 1)))
+    return plays
 
 
 class Reruns:
@@ -79,14 +131,43 @@ class Reruns:
                 run.advance(switch[0])
                 run.assign(as_strategies(switch[1]))
             run.advance()
-        play = Play(run.payoffs(), run.pulls, run.reward, run.round)
+        play = Play.of(run)
         if not changed:
             self._unchanged[replication] = play
         return play
 
-    def _does_anyway(self, arm: int, deviation: float | Strategy) -> bool:
+    def play_all(self, replication: int, profiles: Sequence[Profile], standing: Profile | None = None) -> list[Play]:
+        """A whole run for each profile. Arms that it leaves out follow `standing`, or else the scenario.
+
+        Plans that agree up to a round are played once up to there.
+        """
+        standing, plays = standing or {}, {}
+        branches = {at: own for at, lies in enumerate(profiles) if (own := self._changes(lies, standing)) is not None}
+        played: dict[_Changes, Play] = {}
+        if not standing and () in branches.values():
+            played[()] = self.play(replication, {})
+        if left := [changes for changes in dict.fromkeys(branches.values()) if changes not in played]:
+            played |= _play_branches(self.start(replication, standing), left)
+        for at, profile in enumerate(profiles):
+            plays[at] = played[branches[at]] if at in branches else self.play(replication, {**standing, **profile})
+        return list(plays.values())
+
+    def _changes(self, profile: Profile, standing: Profile) -> _Changes | None:
+        """None unless all its lies are plans."""
+        changes: list[tuple[int, int, Bid]] = []
+        for arm, lie in profile.items():
+            if not isinstance(lie, Plan):
+                return None
+            if lie.at(1) == COST and (arm in standing or not self._does_anyway(arm, HONEST)):
+                changes.append((1, arm, COST))
+            changes += [(round, arm, bid) for round, bid in lie.changes]
+        return tuple(sorted(changes))
+
+    def _does_anyway(self, arm: int, deviation: float | Strategy | Lie) -> bool:
         own = self.population.strategy(arm)
-        return deviation == own or (own == TRUTHFUL and deviation == self.population.costs[arm])
+        if own is TRUTHFUL or own == TRUTHFUL:
+            return deviation in (own, HONEST, float(self.population.costs[arm]))
+        return deviation == own
 
     def allowance(self, pulls: float) -> float:
         return ROUNDING * self.population.max_cost * max(pulls, 1)

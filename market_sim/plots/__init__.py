@@ -1,14 +1,16 @@
 """Figures. Each takes a table, draws on `ax` or on new axes, and returns the axes."""
 
-from market_sim.plots.incentives import (
-    equilibrium_bids,
-    equilibrium_path,
+from market_sim.plots.audit import (
     gains_by_arm,
-    imitation,
     payment_against_cost,
     payoff_against_bid,
     ring_gains,
     round_payoff_against_bid,
+)
+from market_sim.plots.incentives import (
+    equilibrium_bids,
+    equilibrium_path,
+    imitation,
     strategy_payoffs,
     truthful_against_equilibrium,
 )
