@@ -68,17 +68,18 @@ def reserve(accounts: Accounts, award: Award, count: int) -> bool:
 @kernel
 def post(accounts: Accounts, job: int, places: int, award: Award, count: int) -> None:
     """Enter a round's pulls, rewards and payments."""
+    for place in range(count):  # first, as the next round's ranking waits for these
+        arm = award.winners[place]
+        accounts.pulls[arm] += 1
+        accounts.rewards[arm] += award.rewards[place]
+    for place in range(count):
+        accounts.paid[award.winners[place]] += award.payments[place]
     tally = accounts.tally
     tally["spent"] += tally["bill"]
     tally["hired"], tally["most_hired"] = count, max(tally["most_hired"], count)
     tally["idle_rounds"] += count == 0
     tally["places"] += places
     tally["places_filled"] += min(count, places)
-    for place in range(count):
-        arm = award.winners[place]
-        accounts.pulls[arm] += 1
-        accounts.rewards[arm] += award.rewards[place]
-        accounts.paid[arm] += award.payments[place]
     if len(accounts.job_pulls):
         for place in range(count):
             accounts.job_pulls[job, award.winners[place]] += 1

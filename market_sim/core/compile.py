@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.typing.templates import AttributeTemplate
+from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.extending import infer_getattr, intrinsic, is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -125,7 +126,7 @@ def kernel(function: Function) -> Function:
 
 
 def both_ways(function: Function) -> Function:
-    """A function that is compiled when compiled code calls it, and stays Python for Python, as it returns arrays."""
+    """Compiled when compiled code calls it, and Python for Python: a kernel cannot hand back arrays or ranges."""
     return cast(Function, register_jitable(**_BARE, no_cpython_wrapper=True)(function))
 
 

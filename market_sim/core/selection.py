@@ -5,13 +5,22 @@ import math
 import numpy as np
 
 from market_sim.core.arrays import Floats, Ints
-from market_sim.core.compile import kernel
+from market_sim.core.compile import both_ways, kernel, trailing_zeros
 from market_sim.core.view import Award, View
 
 # Scores are ranked as integer keys in the same order: integer minima and maxima vectorise, floats' don't.
 _ABSENT = -(2**63)
 _HIGHEST = 2**63 - 1
 _STEPS_BEFORE_BISECTING = 4
+_VECTOR = 8  # floats that the processor divides at once
+
+
+@both_ways
+def in_whole_vectors(arms: int) -> tuple[range, range]:
+    """All the arms, with a few twice, so that none is left to be worked on alone at several times the cost."""
+    left_over = arms % _VECTOR if arms > _VECTOR else 0
+    whole = range(np.uint64(0), np.uint64(arms - left_over))
+    return whole, range(np.uint64(arms - _VECTOR if left_over else arms), np.uint64(arms))
 
 
 @kernel
@@ -71,6 +80,20 @@ def _choose_one(award: Award, arms: int) -> int:
 
 
 @kernel
+def _name_above(award: Award, cut: int) -> int:
+    """List the arms whose keys are above the cut, by way of one bit for each."""
+    count = np.uint64(0)
+    for first in range(0, len(award.keys), 64):
+        keys, above = award.keys[first : first + 64], np.uint64(0)
+        for bit in range(len(keys)):
+            above |= np.uint64(keys[bit] > cut) << np.uint64(bit)
+        while above:
+            award.winners[count] = first + trailing_zeros(above)
+            count, above = count + np.uint64(1), above & (above - np.uint64(1))
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@kernel
 def _choose(award: Award, wanted: int) -> int:
     """Name the arms with the highest keys, and keep the first loser's key in `award.cut`."""
     keys, arms = award.keys, len(award.winners)
@@ -80,11 +103,7 @@ def _choose(award: Award, wanted: int) -> int:
     last, drift = award.cut[0], award.cut[1]
     cut = _first_losing_key(keys, wanted, last + drift)
     award.cut[0], award.cut[1] = cut, drift + ((cut - last - drift) >> 4)
-    count = np.uint32(0)
-    for arm in range(arms):
-        award.winners[count] = arm
-        count = np.uint32(count + (keys[arm] > cut))
-    named = int(count)
+    named = _name_above(award, cut)
     if named < wanted and cut != _ABSENT:
         for arm in range(arms):
             if keys[arm] == cut and named < wanted:
@@ -142,9 +161,10 @@ def top_k(view: View, index: Floats, award: Award) -> int:
     """
     if len(index) != len(view.bids):
         raise IndexError("top_k needs one index per arm")
-    for arm in range(len(index)):
-        key = _key((0.0 if index[arm] < 0 else index[arm]) / view.bids[arm])
-        award.keys[arm] = key if view.available[arm] else _ABSENT
+    for arms in in_whole_vectors(len(index)):
+        for arm in arms:
+            key = _key((0.0 if index[arm] < 0 else index[arm]) / view.bids[arm])
+            award.keys[arm] = key if view.available[arm] else _ABSENT
     count = _choose(award, view.winners)
     first_loser = first_losing_score(award)
     unopposed = first_loser <= 0 or first_loser == math.inf

@@ -15,6 +15,7 @@ Wanted = bool | Callable[[str, float], None] | None
 Show = Callable[[float], None]  # takes the share of a stage that is done
 
 _LONG_JOB_SECONDS = 600
+_SECONDS_WORTH_SHOWING = 0.1
 _SECONDS_WORTH_A_BAR = 0.5
 _SECONDS_TO_FIRST_LINE = 5.0
 _MOST_SECONDS_BETWEEN_LINES = 60.0
@@ -47,7 +48,7 @@ class Progress:
         wanted = self._wanted
         if callable(wanted):
             yield lambda share: wanted(name, share)
-        elif wanted is False:
+        elif wanted is False or (not wanted and seconds < _SECONDS_WORTH_SHOWING):
             yield lambda share: None
         elif (console := Console(stderr=True)).is_interactive or (wanted and console.is_jupyter):
             columns = bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False), bars.BarColumn()

@@ -3,16 +3,18 @@ from typing import Any
 
 import market_sim as ms
 from market_sim.core.arrays import Floats
+from market_sim.core.selection import in_whole_vectors
 
 
 @ms.step
 def optimistic_index(view: ms.View, index: Floats) -> Floats:
     """avg + sqrt((K + 1) ln(t − 1) / n) in one division, and infinity for an arm that was never pulled."""
     confidence = (view.winners + 1) * math.log(view.round - 1)
-    for arm in range(len(index)):
-        pulls = view.pulls[arm]
-        bound = (view.rewards[arm] + math.sqrt(confidence * pulls)) / pulls
-        index[arm] = bound if pulls else math.inf
+    for arms in in_whole_vectors(len(index)):
+        for arm in arms:
+            pulls = view.pulls[arm]
+            bound = (view.rewards[arm] + math.sqrt(confidence * pulls)) / pulls
+            index[arm] = bound if pulls else math.inf
     return index
 
 
