@@ -5,8 +5,10 @@ import io
 import math
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from importlib.resources import files
+from itertools import groupby
 
 import pandas as pd
 from rich import box
@@ -15,15 +17,23 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
+from market_sim.results.html_table import as_html_table, is_numeric
+
 _WIDEST_UNWRAPPED, _NARROWEST_WRAPPED = 40, 24
-_NUMERIC = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?%?( ± .*| \[.*\])?|–|")
+ANSWER, TERMS = "answer", "terms"  # the topics that a report puts first and last
 
 
 @dataclass(frozen=True)
 class Section:
+    """Plain text, with no markup, and a table whose cells are shown as they are.
+
+    In HTML, a column of "yes", "NO" and "unclear" is coloured, and lines that start with "- " make a list.
+    """
+
     title: str = ""
     text: str = ""
-    table: pd.DataFrame | None = None  # its cells are shown as they are
+    table: pd.DataFrame | None = None
+    topic: Hashable = ""  # a report puts a chart after the last section of the chart's topic
 
 
 def number(value: float, sign: str = "") -> str:
@@ -48,17 +58,13 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
 
 
-def _is_numeric(cells: pd.Series) -> bool:
-    return all(_NUMERIC.fullmatch(str(cell)) for cell in cells)
-
-
 def _as_rich_table(cells: pd.DataFrame) -> tuple[Table, int]:
     """The table, and the least width that it needs. Only sentences wrap: names and numbers stay whole."""
     table, least = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)), 0
     for name, column in cells.items():
         heading = printable(str(name))
         widest = max(cell_len(line) for text in [heading, *column] for line in printable(str(text)).split("\n"))
-        justify: JustifyMethod = "right" if _is_numeric(column) else "left"
+        justify: JustifyMethod = "right" if is_numeric(column) else "left"
         table.add_column(Text(heading), justify=justify, overflow="fold", no_wrap=widest <= _WIDEST_UNWRAPPED)
         least += 2 + (widest if widest <= _WIDEST_UNWRAPPED else _NARROWEST_WRAPPED)
     for row in cells.itertuples(index=False):
@@ -85,14 +91,26 @@ def as_text(sections: Iterable[Section]) -> str:
 
 
 def as_html(sections: Iterable[Section]) -> str:
-    parts = []
-    for section in sections:
-        if section.title:
-            parts.append(f"<h2>{html.escape(section.title)}</h2>")
-        parts += [f"<p>{html.escape(line)}</p>" for line in section.text.splitlines()]
-        if section.table is not None:
-            with pd.option_context("display.max_colwidth", None):
-                table = section.table.astype(str).rename(columns=lambda name: str(name).replace("\n", " "))
-                parts.append(table.to_html(index=False, border=0, justify="left"))
-    # The classes keep a notebook's MathJax away from names with dollar signs.
-    return '<div class="tex2jax_ignore mathjax_ignore">{}</div>'.format("\n".join(parts))
+    """The sections with their styles, for a notebook or any other page."""
+    # The last two classes keep a notebook's MathJax away from names with dollar signs.
+    body = "\n".join(map(section_as_html, sections))
+    return f'<div class="ms-result tex2jax_ignore mathjax_ignore"><style>{styles()}</style>\n{body}</div>'
+
+
+def styles() -> str:
+    """The CSS for sections that stand inside an element of the class `ms-result`."""
+    return files(__package__).joinpath("sections.css").read_text("utf-8")
+
+
+def section_as_html(section: Section) -> str:
+    parts = [f"<h2>{html.escape(section.title)}</h2>"] * bool(section.title)
+    for is_list, lines in groupby(html.escape(section.text).splitlines(), lambda line: line.startswith("- ")):
+        if is_list:
+            parts.append("<ul>{}</ul>".format("".join(f"<li>{line[2:]}</li>" for line in lines)))
+        else:
+            parts += [f"<p>{line}</p>" for line in lines]
+    if section.topic == ANSWER and section.text:
+        parts = ['<div class="answer">', *parts, "</div>"]
+    if section.table is not None:
+        parts.append(as_html_table(section.table))
+    return "\n".join(parts)
