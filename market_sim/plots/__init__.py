@@ -7,6 +7,7 @@ from market_sim.plots.audit import (
     ring_gains,
     round_payoff_against_bid,
 )
+from market_sim.plots.choices import ranking, who_is_hired
 from market_sim.plots.incentives import (
     equilibrium_bids,
     equilibrium_path,
@@ -27,9 +28,11 @@ __all__ = [
     "imitation",
     "payment_against_cost",
     "payoff_against_bid",
+    "ranking",
     "ring_gains",
     "round_payoff_against_bid",
     "schedule_chart",
     "strategy_payoffs",
     "truthful_against_equilibrium",
+    "who_is_hired",
 ]

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,13 @@ import pandas as pd
 from market_sim.errors import InputError
 from market_sim.results.base import Tables
 from market_sim.results.intervals import mean_with_bounds
+from market_sim.results.latex import as_latex, interval
 from market_sim.results.sections import Section, number, percent
+from market_sim.results.words import in_a_list
+
+ENOUGH_FILLED = 0.9  # of the places that could be filled
+_ALL_BUT_FULL = 0.995
+_ROUNDING = 1e-9
 
 
 class Results(Tables):
@@ -34,7 +41,7 @@ class Results(Tables):
         """
         unit = "market" if self.runs["market"].nunique() > 1 else "replication"
         measures = [name for name in ("reward", "pulls", "paid", "total_cost", "rounds", "regret", "idle_rounds",
-                    "alpha_regret", "lp_bound") if name in self.runs]  # fmt: skip
+                    "alpha_regret", "lp_bound", "filled") if name in self.runs]  # fmt: skip
         means = self.runs.groupby([*self.swept, "mechanism", unit], sort=False)[measures].mean().reset_index()
         rows = []
         for _, setting in self.by_setting(means):
@@ -49,14 +56,37 @@ class Results(Tables):
                     **mean,
                     "reward_low": low,
                     "reward_high": high,
-                    "reward_per_pull": _ratio(mean["reward"], mean["pulls"]),
-                    "money_per_reward": _ratio(mean["paid"], mean["reward"]),
-                    "overpayment": _ratio(mean["paid"], mean["total_cost"]) - 1,
+                    "reward_per_pull": ratio(mean["reward"], mean["pulls"]),
+                    "money_per_reward": ratio(mean["paid"], mean["reward"]),
+                    "overpayment": ratio(mean["paid"], mean["total_cost"]) - 1,
                     "difference": gap,
                     "difference_low": gap_low,
                     "difference_high": gap_high,
                 })  # fmt: skip
         return pd.DataFrame(rows)
+
+    def table(self) -> pd.DataFrame:
+        """The `comparison` for a paper: in rounded text, under headings that LaTeX takes as they are."""
+        rows = self.comparison
+        shown = {key.replace("_", " "): rows[key] for key in self.swept}
+        shown |= {
+            "Mechanism": rows["mechanism"],
+            "Reward": rows["reward"].map(number),
+            "Interval": list(map(interval, rows["reward_low"], rows["reward_high"])),
+            "Difference": rows["difference"].map(lambda gap: number(gap, "+")),
+            "Paired interval": rows["difference_low"].combine(rows["difference_high"], partial(interval, sign="+")),
+            "Per pull": rows["reward_per_pull"].map("{:.2f}".format),
+            "Regret": rows["regret"].map(number),
+        }
+        table = pd.DataFrame(shown).set_index(list(shown)[: len(self.swept) + 1])
+        return table.loc[:, ~table.isin(["", "0", "–"]).all()]
+
+    def to_latex(self, **options: Any) -> str:
+        """`table()` as a booktabs table. `options` go to pandas.
+
+        results.to_latex(caption="Reward, with 95% intervals.", label="tab:reward")
+        """
+        return as_latex(self.table(), **options)
 
     def by_budget(self, points: int = 20) -> pd.DataFrame:
         """The history, interpolated at even shares of each run's spending, so that runs can be averaged."""
@@ -75,16 +105,20 @@ class Results(Tables):
     def findings(self) -> Iterator[Section]:
         for setting, rows in self.by_setting(self.comparison):
             yield Section(setting, table=_shown(rows))
+            if remarks := [*_ties(rows), *_empty_places(rows)]:
+                yield Section(text="\n".join(remarks))
         yield Section(text=self._legend())
 
     def _legend(self) -> str:
         table, sentences = self.comparison, []
-        if table["paid"].any():
+        has_regret = table["regret"].notna().any()
+        if table["paid"].any() and has_regret:
             sentences.append(
-                "An auction's regret is the expected reward that it loses against `optimal` with truthful bids. "
-                "Overpayment is paid / cost − 1."
+                "An auction's regret is the expected reward that it loses against `optimal` with truthful bids."
             )
-        if "lp_bound" in table:
+        if table["paid"].any():
+            sentences.append("Overpayment is paid / cost − 1.")
+        if "lp_bound" in table and has_regret:
             sentences.append("A scheduler's regret is against `greedy`, and can be negative.")
         if table["reward_low"].notna().any():
             unit = "markets" if self.runs["market"].nunique() > 1 else "replications"
@@ -94,8 +128,23 @@ class Results(Tables):
         return " ".join(sentences)
 
 
-def _ratio(top: float, bottom: float) -> float:
+def ratio(top: float, bottom: float) -> float:
     return top / bottom if bottom else math.nan
+
+
+def _ties(rows: pd.DataFrame) -> Iterator[str]:
+    names = rows.loc[rows["reward"] >= rows["reward"].max() * (1 - _ROUNDING), "mechanism"]
+    if len(names) > 1:
+        yield f"{in_a_list(names)} tie for the most reward."
+
+
+def _empty_places(rows: pd.DataFrame) -> Iterator[str]:
+    if "filled" in rows and len(short := rows[rows["filled"] < ENOUGH_FILLED]):
+        shares = (f"{row.mechanism} filled {row.filled:.0%}" for row in short.itertuples())
+        yield (
+            f"Places stayed empty: of those that could be filled, {in_a_list(shares)}. "
+            "A rule that hires fewer may buy more for its money, but takes more rounds to do it."
+        )
 
 
 def _with_margin(mean: float, high: float, sign: str = "") -> str:
@@ -117,8 +166,12 @@ def _shown(rows: pd.DataFrame) -> pd.DataFrame:
     if rows["paid"].any():
         shown["money per\nreward"] = rows["money_per_reward"].map(number)
         shown["overpayment"] = rows["overpayment"].map(percent)
-    shown["regret"], shown["rounds"] = rows["regret"].map(number), rows["rounds"].map(number)
-    if "lp_bound" in rows:
+    if rows["regret"].notna().any():
+        shown["regret"] = rows["regret"].map(number)
+    shown["rounds"] = rows["rounds"].map(number)
+    if "filled" in rows and (rows["filled"] < _ALL_BUT_FULL).any():
+        shown["places\nfilled"] = rows["filled"].map(percent)
+    if "lp_bound" in rows and rows["lp_bound"].notna().any():
         shown["share of\nLP bound"] = (rows["reward"] / rows["lp_bound"]).map(percent)
     if rows["idle_rounds"].any():
         shown["idle\nrounds"] = rows["idle_rounds"].map(number)

@@ -69,7 +69,9 @@ def test_the_equilibrium(outcome):
     ax, _ = draw(ms.plots.equilibrium_path, outcome.path)
     assert line(ax, "aucb").tolist() == outcome.path[["step", "reward"]].values.tolist()
     ax, _ = draw(ms.plots.truthful_against_equilibrium, outcome.summary)
-    assert [bar.get_width() for bar in ax.patches] == outcome.summary.filter(like="reward").iloc[0].tolist()
+    assert [bar.get_width() for bar in ax.patches] == outcome.summary[["reward_truthful", "reward_equilibrium"]].iloc[
+        0
+    ].tolist()
 
 
 def test_the_tournament_and_rings():
@@ -107,7 +109,10 @@ def swept():
     scenario = four_arms(budget=60, sweep={"arms.sd": [0.0, 0.05]})
     runs, audit = ms.run(scenario, ledger=True), ms.audit(scenario)
     outcome, played = ms.equilibrium(scenario, max_passes=1), ms.tournament(scenario, steps=3)
+    compared = ms.compare(scenario.replace(mechanisms="random"))
     return {
+        "ranking": compared.summary,
+        "who_is_hired": compared.hires,
         "by_mechanism": runs.runs,
         "curves": runs.history,
         "schedule_chart": runs.ledger,
