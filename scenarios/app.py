@@ -5,20 +5,20 @@ solara run scenarios/app.py --production --no-open --no-check-version --host 127
 
 import solara
 
-import market_sim as ms
-from market_sim.app import AuctionView, BeAnArmView, Card, Chart, MarketApp, Session, turn_off_telemetry
+from market_sim.app import AuctionView, BeAnArmView, Card, Chart, MarketApp, Session, keep_local
 
-turn_off_telemetry()
+keep_local()
 
 workers = {
     "arm": ["Ada", "Ben", "Cai", "Dee", "Eli", "Fay"],
     "mean": [0.9, 0.8, 0.7, 0.6, 0.5, 0.3],
     "cost": [0.6, 0.3, 0.35, 0.4, 0.45, 0.2],
 }
-lesson = ms.Scenario(winners=2, budget=3000, max_cost=1, arms={"table": workers, "rewards": "bernoulli"})
+# A preset is a scenario: its keys, its file, or an `ms.Scenario`. The page says what is wrong with the first two.
+lesson = {"winners": 2, "budget": 3000, "max_cost": 1, "arms": {"table": workers, "rewards": "bernoulli"}}
 presets = {
     "Six honest workers": lesson,
-    "Cai inflates": lesson.replace(strategies=[{"name": "inflating", "factor": 1.3, "arms": ["Cai"]}]),
+    "Cai inflates": lesson | {"strategies": [{"name": "inflating", "factor": 1.3, "arms": ["Cai"]}]},
 }
 
 

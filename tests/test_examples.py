@@ -17,7 +17,7 @@ EXAMPLES = [
     path.relative_to(ROOT).as_posix()
     for pattern in ("scenarios/*.py", "scenarios/*.toml", "analysis/*.py")
     for path in sorted(ROOT.glob(pattern))
-    if path.name != "app.py"
+    if path.name not in ("app.py", "mesa_viz.py")  # pages, which tests/app serves
 ]
 
 

@@ -1,19 +1,23 @@
 from .controls import Controls
+from .files import Matching
+from .for_mesa import AuctionChart, ServersChart
 from .live import Frame
+from .local import keep_local, turn_off_telemetry
 from .page import VIEWS, MarketApp
 from .presets import PRESETS
-from .server import turn_off_telemetry
 from .session import Session, use_session
 from .transport import Transport
 from .views.auction import AuctionView
 from .views.audit import AuditView
 from .views.be_an_arm import BeAnArmView
+from .views.over_time import OverTimeView
 from .views.servers import ServersView
 from .widgets import Card, Chart, Fact, Facts
 
 __all__ = [
     "PRESETS",
     "VIEWS",
+    "AuctionChart",
     "AuctionView",
     "AuditView",
     "BeAnArmView",
@@ -24,9 +28,13 @@ __all__ = [
     "Facts",
     "Frame",
     "MarketApp",
+    "Matching",
+    "OverTimeView",
+    "ServersChart",
     "ServersView",
     "Session",
     "Transport",
+    "keep_local",
     "turn_off_telemetry",
     "use_session",
 ]

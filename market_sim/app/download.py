@@ -10,14 +10,16 @@ from market_sim.app.widgets import Box, Button, Saver, Text
 
 
 @solara.component
-def Download(session: Session, label: str, file_name: str, make: Callable[[], bytes]) -> None:
+def Download(session: Session, label: str, file_name: str, make: Callable[[], bytes], hint: str = "") -> None:
     work = session.watch(file_name)
-    with Box("field"):
-        if work and work.running:
-            Button("Making it… cancel", lambda: session.cancel(file_name), block=True)
-            return
-        Button(label, lambda: session.start(file_name, lambda _: make()), icon_name="mdi-download", block=True)
-        if work and work.problem:
+    running = bool(work and work.running)
+    with Box("download"):
+        Button(
+            label, lambda: session.start(file_name, lambda _: make()), icon="mdi-download", disabled=running, hint=hint
+        )
+        if running:
+            Box("making", [Text("Making the file…"), Button("Cancel", lambda: session.cancel(file_name))])
+        elif work and work.problem:
             Text(work.problem, "problem")
         elif work and not work.cancelled.is_set():
             content = base64.b64encode(work.result).decode()

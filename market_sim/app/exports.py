@@ -6,16 +6,21 @@ from pathlib import Path
 
 from market_sim.analyses.run import run
 from market_sim.app.setup import Setup
+from market_sim.errors import InputError
 from market_sim.results import Tables
 
 
 def scenario_toml(setup: Setup) -> bytes:
-    return setup.scenario.to_toml().encode()
+    return setup.portable().to_toml().encode()
 
 
 def run_tables(setup: Setup) -> bytes:
-    """The tables of the whole run, for the mechanism and its baseline."""
-    return zipped(run(setup.scenario, setup.engine_for(*setup.scenario.mechanisms), jobs=1, progress=False))
+    """The tables of the whole run, for the mechanism and for its baseline, unless that cannot reach the end."""
+    scenario = setup.portable()
+    try:
+        return zipped(run(scenario, jobs=1, progress=False))
+    except InputError:
+        return zipped(run(scenario.replace(mechanisms=[setup.mechanism]), jobs=1, progress=False))
 
 
 def zipped(tables: Tables) -> bytes:

@@ -1,17 +1,46 @@
-"""What one arm would earn with another bid: in one round, and over the whole run on the same luck."""
+"""What one arm would earn by bidding otherwise: in one round, and over the whole run on the same luck."""
 
 from collections.abc import Iterable
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
+from market_sim.analyses.audit.replay import Replay
+from market_sim.analyses.lies import SIT_OUT, Plan
 from market_sim.analyses.reruns import Reruns
-from market_sim.app.rounds import AuctionRound
+from market_sim.app.live import Frame
 from market_sim.app.setup import Setup
+from market_sim.core.clock import NEVER
 from market_sim.core.stopping import stop_if_asked
+from market_sim.core.strategy import TRUTHFUL, ConstantStrategy, Strategy
+from market_sim.results import Audit
+from market_sim.scenario.schema import Assignment
 
 _SLIDER_STOPS = 200
 _STOPS_BETWEEN_TRIALS = 8
+
+
+class Holding(NamedTuple):
+    """Sit out so many rounds, and then hold one bid."""
+
+    bid: float
+    sit_out: int = 0
+
+    @property
+    def strategy(self) -> Strategy:
+        waiting = [(1, SIT_OUT)] if self.sit_out else []
+        return Plan.of(*waiting, (self.sit_out + 1, self.bid)).strategy()
+
+
+class Playing(NamedTuple):
+    """A whole strategy in place of one bid, with the words for it."""
+
+    strategy: Strategy
+    words: str
+
+
+Way = Holding | Playing
 
 
 def slider_bids(setup: Setup) -> list[float]:
@@ -25,39 +54,73 @@ def telling_arm(setup: Setup) -> int:
     return int(by_value[(population.winners - 1) * 3 // 5])
 
 
-def round_payoffs(auction: AuctionRound, arm: int, cost: float, bids: Iterable[float]) -> dict[float, float]:
-    payments = {bid: auction.replay.payment(arm, bid) for bid in bids}
+def last_bid(frame: Frame, arm: int) -> float:
+    """Or the arm's cost, if it made none in the round on show."""
+    auction = frame.auction
+    return float(auction.bids[arm] if auction and arm in auction.order else frame.setup.population.costs[arm])
+
+
+def own_way(frame: Frame, arm: int) -> Way:
+    """How the arm bids in the live market."""
+    strategy = frame.setup.population.strategy(arm)
+    holds_one_bid = isinstance(strategy, ConstantStrategy) and strategy.shirks_after() == NEVER
+    if strategy == TRUTHFUL or (holds_one_bid and frame.auction and arm in frame.auction.order):
+        return Holding(last_bid(frame, arm))
+    return Playing(strategy, f"You follow your own strategy, {strategy.name}.")
+
+
+def best_lie(audit: Audit, name: str) -> Playing:
+    plan = audit.gains.set_index("arm").at[name, "plan"]
+    return Playing(Assignment.build(audit.lie(name)).strategy, f"You play the audit's best lie: {plan}.")
+
+
+def round_payoffs(replay: Replay, arm: int, cost: float, bids: Iterable[float]) -> dict[float, float]:
+    payments = {bid: replay.payment(arm, bid) for bid in bids}
     return {bid: 0.0 if payment is None else payment - cost for bid, payment in payments.items()}
 
 
 class WholeRuns:
-    """Reruns of the market in which one arm holds one bid throughout."""
+    """Reruns of the market in which one arm bids in other ways."""
 
     def __init__(self, setup: Setup, arm: int) -> None:
-        self.payoffs: dict[float, float] = {}  # by bid; replaced and never changed, as the page reads it meanwhile
-        self.complete = False
+        self._payoffs: dict[object, float] = {}  # replaced and never changed, as the page reads it meanwhile
+        self.filled: set[int] = set()  # the numbers of rounds sat out for which every bid has been tried
+        self.honest = Holding(float(setup.population.costs[arm]))
         self._arm, self._bids = arm, slider_bids(setup)
-        self._reruns = Reruns(setup.engine_for(setup.mechanism), setup.population, setup.mechanism)
+        self._reruns = Reruns("auto", setup.population, setup.mechanism)
         self._one_at_a_time = Lock()  # the reruns share their draws
 
-    def fill(self, first: float) -> None:
-        """Try this bid and the cost, then bids across the range, and then those near the best."""
-        step, cost = _STOPS_BETWEEN_TRIALS, float(self._reruns.population.costs[self._arm])
-        coarse = self._bids[step - 1 :: step]
-        with self._one_at_a_time:
-            self._try([first, cost, *coarse])
-            best = self._bids.index(max(coarse, key=self.payoffs.__getitem__))
-            self._try(self._bids[max(best - step, 0) : best + step : 2])
-            self.complete = True
+    def payoff(self, way: Way) -> float:
+        """NaN, until it has been played."""
+        return self._payoffs.get(_key(way), np.nan)
 
-    def _try(self, bids: Iterable[float]) -> None:
-        for bid in bids:
+    def by_bid(self, sit_out: int) -> dict[float, float]:
+        known = self._payoffs.items()
+        return {way.bid: payoff for way, payoff in known if isinstance(way, Holding) and way.sit_out == sit_out}
+
+    def fill(self, first: Way, sit_out: int) -> None:
+        """Try this way and honesty, then bids across the range after sitting out, and then those near the best."""
+        step = _STOPS_BETWEEN_TRIALS
+        coarse = [Holding(bid, sit_out) for bid in self._bids[step - 1 :: step]]
+        with self._one_at_a_time:
+            self._try([first, self.honest, *coarse])
+            best = self._bids.index(max(coarse, key=self.payoff).bid)
+            self._try(Holding(bid, sit_out) for bid in self._bids[max(best - step, 0) : best + step : 2])
+            self.filled.add(sit_out)
+
+    def _try(self, ways: Iterable[Way]) -> None:
+        for way in ways:
             stop_if_asked()
-            if bid not in self.payoffs:
-                payoff = float(self._reruns.play(0, {self._arm: bid}).payoffs[self._arm])
-                self.payoffs = {**self.payoffs, bid: payoff}
+            if _key(way) not in self._payoffs:
+                payoff = float(self._reruns.play(0, {self._arm: way.strategy}).payoffs[self._arm])
+                self._payoffs = {**self._payoffs, _key(way): payoff}
 
     @property
     def allowance(self) -> float:
         """A gain no larger than this is rounding."""
         return self._reruns.allowance(self._reruns.population.likely_rounds(self._reruns.mechanism))
+
+
+def _key(way: Way) -> object:
+    """A strategy's options may hold lists, which no dict takes as a key."""
+    return way if isinstance(way, Holding) else repr(way.strategy)

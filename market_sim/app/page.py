@@ -8,12 +8,15 @@ from typing import Any
 import solara
 
 from market_sim.app.controls import Controls
+from market_sim.app.files import Matching
 from market_sim.app.presets import PRESETS
 from market_sim.app.session import Session, use_session
+from market_sim.app.setup import Setup
 from market_sim.app.transport import Transport
 from market_sim.app.views.auction import AuctionView
 from market_sim.app.views.audit import AuditView
 from market_sim.app.views.be_an_arm import BeAnArmView
+from market_sim.app.views.over_time import OverTimeView
 from market_sim.app.views.servers import ServersView
 from market_sim.app.widgets import Box, Button, Text
 from market_sim.app.work import explain
@@ -21,14 +24,33 @@ from market_sim.scenario import ScenarioLike
 
 Views = Mapping[str, Callable[[Session], Any]]
 
-VIEWS: Views = {"Auction": AuctionView, "Servers": ServersView, "Be an arm": BeAnArmView, "Audit": AuditView}
+VIEWS: Views = {
+    "Auction": AuctionView,
+    "Servers": ServersView,
+    "Over time": OverTimeView,
+    "Be an arm": BeAnArmView,
+    "Audit": AuditView,
+}
+
+_ABOUT = "An arm is a worker, a server or anything else that can be hired. A job for it, or pull, yields a reward."
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
 @solara.component
 def MarketApp(presets: Mapping[str, ScenarioLike] = PRESETS, views: Views = VIEWS, title: str = "market-sim") -> None:
-    """It opens on the first preset. A view is drawn only once `session.frame.value` holds a frame."""
+    """The whole page.
+
+    Args:
+        presets: Scenarios by name. The page opens on the first.
+        views: Components by their tab's name. Each takes a `Session`, and is drawn once that has a frame.
+        title: The page's heading.
+
+    Example:
+        @solara.component
+        def Page():
+            MarketApp({"Small": {"winners": 3, "arms": {"count": 10}}}, {"Auction": AuctionView})
+    """
     session = use_session(presets)
     with Box("market-sim"):
         solara.Style(_STYLE)
@@ -38,6 +60,7 @@ def MarketApp(presets: Mapping[str, ScenarioLike] = PRESETS, views: Views = VIEW
             Controls(session)
         with Box("main"):
             Transport(session)
+            Matching(session)
             _Tabs(session, views)
 
 
@@ -56,9 +79,18 @@ def _Tabs(session: Session, views: Views) -> None:
         with Box("tabs"):
             for name in views:
                 solara.Button(name, on_click=partial(choose, name), text=True, classes=["chosen"] * (name == chosen))
+        _Notes(setup)
         if frame is not None:
-            with Box("view" if frame.setup is setup else "view stale"):
+            with Box("view" if frame.setup.population is setup.population else "view stale"):
                 _Guarded(session, views[chosen]).key(chosen)
+
+
+def _Notes(setup: Setup) -> None:
+    """The notes on the user's own data stand out, as they say what was left out or changed."""
+    if setup.scenario.arms.drawn:
+        Text(" ".join([_ABOUT, *setup.notes]), "note about")
+    else:
+        Box("about", [Text(_ABOUT), Box("notes", [Text(note, "", "li") for note in setup.notes], "ul")])
 
 
 @solara.component

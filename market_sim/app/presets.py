@@ -15,6 +15,33 @@ PRESETS = {
     "An auction among servers": Scenario(
         mechanisms=["aucb", "oracle-auction"], winners=4, budget=2e4, arms={"count": 20, "delay": [1, 5]}
     ),
+    "Workers who come and go": Scenario(
+        mechanisms=["aucb", "learn-then-commit"],
+        winners=5,
+        budget=15_000,
+        min_quality=0.3,
+        arms={"count": 24, "joins": [1, 2000], "leaves": [2500, 9000], "presence": [0.7, 1], "capacity": [800, 3000]},
+    ),
+    "Quality that drifts": Scenario(
+        mechanisms=["aucb", "learn-then-commit"],
+        winners=5,
+        budget=30_000,
+        world={"name": "drifting", "every": 4000},
+        arms={"count": 20},
+    ),
+    "Workers who need rest": Scenario(
+        mechanisms=["aucb", "random"], winners=3, budget=5000, world="recharging", arms={"count": 15}
+    ),
+    "Overlapping tasks": Scenario(
+        mechanisms=["aucb", "random"], winners=5, budget=10_000, world="coverage", arms={"count": 30}
+    ),
+    "A quarter of the arms shirk": Scenario(
+        mechanisms=["aucb", "learn-then-commit"],
+        winners=5,
+        budget=20_000,
+        arms={"count": 20, "shirking": {"quality": 0.5, "cost": 0.25}},
+        strategies=[{"name": "shirking", "share": 0.25}],
+    ),
     "Servers: learning the means": Scenario(
         mechanisms=["greedy-ucb", "greedy"], rounds=20_000, arms={"count": 12, "delay": [2, 12], "rewards": "bernoulli"}
     ),

@@ -1,46 +1,46 @@
-"""One round of an auction, kept so that it can be shown, and cleared again with another bid."""
+"""One round of an auction, kept so that it can be shown."""
 
-import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from market_sim.abm.model import MarketModel
-from market_sim.analyses.audit.replay import Replay
-from market_sim.core.arrays import Floats
+from market_sim.app.presence import Status, statuses
+from market_sim.core.arrays import Floats, Ints
+from market_sim.core.run import Run
 from market_sim.core.selection import score_of
-from market_sim.core.view import Award
 
 
 @dataclass(frozen=True, eq=False)
 class AuctionRound:
     number: int
     payments: dict[int, float]  # by winner
-    replay: Replay
-    award: Award
+    bids: Floats
+    statuses: Ints
+    ranked: Floats  # the scores of the mechanism's last ranking, which may have been of an earlier round
 
     @classmethod
-    def play(cls, model: MarketModel) -> Self | None:
-        """Play the model's next round. There is none if the budget cannot pay for it."""
-        number, replay = model.round + 1, Replay(model.run)
-        model.step()
-        if model.round < number:
-            return None
-        return cls(number, model.platform.payments, replay, copy.deepcopy(model.run.state.platform.award))
+    def just_played(cls, run: Run) -> Self:
+        platform, count = run.state.platform, run.state.accounts.tally["hired"]
+        award = platform.award
+        payments = dict(zip(award.winners[:count].tolist(), award.payments[:count].tolist(), strict=True))
+        ranked = np.array([score_of(award, arm) for arm in range(len(award.winners))])
+        return cls(run.round, payments, platform.board.bids.copy(), statuses(run), ranked)
 
     @cached_property
-    def scores(self) -> Floats | None:
-        """Each arm's score, or None if scores did not name the winners, as when a mechanism explores."""
-        scores = np.array([score_of(self.award, arm) for arm in range(len(self.award.winners))])
-        won = np.isin(np.arange(len(scores)), list(self.payments))
-        if not won.any() or not 0 < scores[won].max() < np.inf:
-            return None
-        return scores if scores[won].min() >= scores[~won].max(initial=0) else None
+    def scores(self) -> list[float | None]:
+        """Each arm's score. There are none if scores did not name the winners, as when a mechanism explores."""
+        scores, won = self.ranked, self.statuses == Status.HIRED
+        decided = won.any() and 0 < scores[won].max() < np.inf and scores[won].min() >= scores[~won].max(initial=0)
+        return [score if decided and np.isfinite(score) else None for score in scores.tolist()]
+
+    @property
+    def by_score(self) -> bool:
+        return any(score is not None for score in self.scores)
 
     @cached_property
     def order(self) -> list[int]:
         """The arms that bid: winners first, and then by score."""
-        scores, bidders = self.scores, np.flatnonzero(self.replay.board.available).tolist()
-        return sorted(bidders, key=lambda arm: (arm not in self.payments, 0 if scores is None else -scores[arm]))
+        bidders = np.flatnonzero(self.statuses <= Status.NOT_HIRED).tolist()
+        return sorted(bidders, key=lambda arm: (self.statuses[arm], -(self.scores[arm] or 0)))

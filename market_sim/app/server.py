@@ -18,16 +18,17 @@ def serve(scenario: Scenario | None, host: str = "127.0.0.1", port: int = 8765) 
     if scenario is not None:
         _require_runnable(scenario)
     with _listen(host, port) as listener:
-        os.environ["SOLARA_APP"] = "market_sim.app.served"
+        os.environ.update(SOLARA_APP="market_sim.app.served", SERVER_NAME=host)  # as `solara run` sets them
         # Solara's server patches the widgets, so it is imported before any component.
         import uvicorn
         from solara.server import settings
         from solara.server.starlette import app
 
         from market_sim.app import served
+        from market_sim.app.local import keep_local
 
         served.opening = scenario
-        turn_off_telemetry()
+        keep_local()
         settings.main.mode = "production"
         settings.theme.loader, settings.theme.title, settings.theme.show_banner = "plain", "market-sim", False
         settings.kernel.cull_timeout = "1h"  # how long a browser that went silent keeps its market
@@ -35,13 +36,6 @@ def serve(scenario: Scenario | None, host: str = "127.0.0.1", port: int = 8765) 
         print(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl-C stops it)", flush=True)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)).run([listener])
-
-
-def turn_off_telemetry() -> None:
-    """Stop Solara from reporting use, and from looking up this machine's public address."""
-    from solara.server import settings
-
-    settings.telemetry.mixpanel_enable = False
 
 
 def _require_viz() -> None:

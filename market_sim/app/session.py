@@ -8,9 +8,9 @@ from typing import Any
 
 import solara
 
-from market_sim.app.draft import Change, Draft
-from market_sim.app.edits import Edit
-from market_sim.app.live import LiveMarket
+from market_sim.app.draft import Draft
+from market_sim.app.lies import Holding
+from market_sim.app.live import Frame, LiveMarket
 from market_sim.app.presets import PRESETS
 from market_sim.app.setup import Setup
 from market_sim.app.work import Work, explain
@@ -26,17 +26,27 @@ _MOST_SECONDS_OWED = 1.0  # a page that fell behind does not rush to make up mor
 
 
 class Session:
-    """Its reactive attributes redraw the components that read their `value`."""
+    """One browser's market. Its reactive attributes redraw the components that read their `value`.
+
+    Attributes:
+        frame: The market as it stands, as a `Frame`, once it is ready.
+
+    Example:
+        @solara.component
+        def RoundView(session):
+            solara.Text(f"Round {session.frame.value.round}")
+    """
 
     def __init__(self, presets: Mapping[str, ScenarioLike]) -> None:
-        self.presets = presets
-        first = next(iter(presets))
-        self.draft = solara.Reactive(Draft(Setup.opening(presets[first]), first))
-        self.frame = solara.Reactive(None)  # a Frame, once the market is ready
+        self.presets = presets or PRESETS
+        self.draft = solara.Reactive(_first_draft(self.presets))
+        self.frame = solara.Reactive(None)
         self.mode = solara.Reactive(PAUSED)
         self.speed = solara.Reactive(10)
         self.problem = solara.Reactive("")  # what stopped the market
         self.arm = solara.Reactive(None)  # the name of the arm that the user plays
+        self.ways = solara.Reactive({})  # how the user has an arm bid, by its name and cost
+        self.matching = solara.Reactive(False)  # whether an upload's columns are on show
         self.beat = solara.Reactive(0)  # moves whenever background work may have
         self.works: dict[str, Work] = {}
         self._market: LiveMarket | None = None
@@ -47,26 +57,29 @@ class Session:
         setup: Setup = self.draft.peek().setup
         return setup
 
-    def change(self, control: str, value: Any, edit: Edit) -> None:
-        self._adopt(self.draft.peek().changed(control, Change(edit, value)))
+    def change(self, control: str, value: Any) -> None:
+        self._adopt(self.draft.peek().changed(control, value))
 
     def choose_preset(self, name: str) -> None:
         try:
-            draft = Draft(Setup.opening(self.presets[name]), name)
+            draft = Draft.of(name, self.presets[name])
         except Exception as error:
-            draft = replace(self.draft.peek(), refused={"preset": Change(lambda same: same, name, explain(error))})
+            draft = replace(self.draft.peek(), refused={}, preset_problem=_cannot_open(name, error))
         self._adopt(draft)
 
     def _adopt(self, draft: Draft) -> None:
-        is_new = draft.setup is not self.setup
-        self.draft.set(draft)
-        if is_new:
+        """Only another market starts the run again, and drops what was worked out for the old one."""
+        if draft.setup.has_market_of(self.setup):
+            self.draft.set(replace(draft, setup=replace(draft.setup, population=self.setup.population)))
+        else:
             self.close()
+            self.ways.set({who: way for who, way in self.ways.peek().items() if isinstance(way, Holding)})
+            self.draft.set(draft)
             self.open()
 
     def reset(self) -> None:
         """Go back to before round 1, and drop the changes that were refused."""
-        self.draft.set(replace(self.draft.peek(), refused={}))
+        self.draft.set(replace(self.draft.peek(), refused={}, preset_problem=""))
         self.open()
 
     def open(self) -> None:
@@ -117,7 +130,8 @@ class Session:
     def busy(self) -> bool:
         """Whether the browser should keep calling `tick`."""
         self.beat.get()
-        return self.mode.value != PAUSED or self._owed >= 1 or any(work.running for work in self.works.values())
+        is_due = self._owed >= 1 or (self._market is not None and self._market.setup is not self.draft.value.setup)
+        return self.mode.value != PAUSED or is_due or any(work.running for work in self.works.values())
 
     def tick(self) -> None:
         """Play the rounds that are due, and show what the background work has come to."""
@@ -129,6 +143,7 @@ class Session:
             self.frame.set(frame)
         if frame := self._collect("play"):
             self.frame.set(frame)
+            self.problem.set(frame.problem)
         if self.problem.peek() or (self._market and not self.frame.peek().running):
             self.pause()
         self._pulse()
@@ -145,8 +160,14 @@ class Session:
             rounds, self._owed = divmod(self._owed + speed * min(now - self._clock, _MOST_SECONDS_OWED), 1)
         self._clock = now
         seconds = {PAUSED: math.inf, PLAYING: _FRAME_SECONDS, FINISHING: 2 * _FRAME_SECONDS}[mode]
-        if rounds:
-            self.works["play"] = Work(lambda _: market.play(int(rounds), seconds))
+        setup = self.setup
+
+        def play(_: Work) -> Frame:
+            market.adopt(setup)
+            return market.play(int(rounds), seconds)
+
+        if rounds or market.setup is not setup:
+            self.works["play"] = Work(play)
 
     def _collect(self, name: str) -> Any:
         if name not in self.works or self.works[name].running:
@@ -167,8 +188,28 @@ class Session:
         self.beat.set(self.beat.peek() + 1)
 
 
+def _cannot_open(preset: str, error: Exception) -> str:
+    return f"“{preset}” cannot be opened. {explain(error)}"
+
+
+def _first_draft(presets: Mapping[str, ScenarioLike]) -> Draft:
+    """The first preset that can run, or else the default market, with the reason why the first cannot."""
+    problem = ""
+    for name, scenario in presets.items():
+        try:
+            return replace(Draft.of(name, scenario), preset_problem=problem)
+        except Exception as error:
+            problem = problem or _cannot_open(name, error)
+    return replace(Draft.of("", None), preset_problem=problem)
+
+
 def use_session(presets: Mapping[str, ScenarioLike] = PRESETS) -> Session:
-    """A session for this browser alone, which opens on the first preset. `Transport` keeps it going."""
+    """A session for this browser alone, which opens on the first of the `presets`. `Transport` keeps it going.
+
+    Example:
+        session = use_session({"Small": {"winners": 3, "arms": {"count": 10}}})
+        Transport(session)
+    """
     session: Session = solara.use_memo(lambda: Session(presets), [])
 
     def keep_open() -> Callable[[], None]:

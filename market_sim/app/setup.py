@@ -1,18 +1,21 @@
 """The market on screen: one population, one mechanism and its baseline, checked so that they can run."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
+from market_sim.app.own_data import OwnData
+from market_sim.app.wording import in_page_words
 from market_sim.core.population import Population
 from market_sim.errors import InputError
-from market_sim.execution.engines import Engine
+from market_sim.execution.summary import assumptions
 from market_sim.mechanisms import Mechanism
 from market_sim.scenario import Scenario, ScenarioLike, as_scenario
 from market_sim.scenario.arm_table import ArmTable, load_arm_table
 from market_sim.scenario.drawing import draw_population
 
 MOST_ARMS = 2000  # every frame describes each arm
+_AS_IF_EMPTY = [(key, [1, 1]) for key in ("delay", "joins", "presence")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +23,11 @@ class Setup:
     scenario: Scenario  # its mechanisms are the one on screen and the baseline
     arm_table: ArmTable
     population: Population
+    data: OwnData | None = None  # if the arms were uploaded
 
     @classmethod
-    def checked(cls, scenario: Scenario) -> Self:
-        arm_table = load_arm_table(scenario)
+    def checked(cls, scenario: Scenario, arm_table: ArmTable | None = None) -> Self:
+        arm_table = arm_table or load_arm_table(scenario)
         if len(arm_table.names) > MOST_ARMS:
             raise InputError(
                 f"The app shows at most {MOST_ARMS:,} arms. For {len(arm_table.names):,}, use market-sim run."
@@ -35,12 +39,15 @@ class Setup:
 
     @classmethod
     def opening(cls, given: ScenarioLike) -> Self:
-        """A scenario's first run, beside one baseline."""
+        """A scenario's first run. An auction goes beside the next auction, and a scheduler beside greedy."""
         _, scenario = next(as_scenario(given).points())
         first, *others = scenario.mechanisms
+        defaults = [Mechanism.build(name) for name in default_baselines(first)]
+        wanted = [defaults[0], *others, *defaults] if first.scheduler else [*others, *defaults]
+        baseline = next(other for other in wanted if other.scheduler == first.scheduler and other.title != first.title)
         # Defaults that depend on other keys are fixed, so that one control does not move another.
         fixed = {"winners": scenario.winners, "budget": scenario.budget}
-        return cls.checked(scenario.replace(fixed, mechanisms=with_baseline(first, others), markets=1, replications=1))
+        return cls.checked(scenario.replace(fixed, mechanisms=[first, baseline], markets=1, replications=1))
 
     @property
     def mechanism(self) -> Mechanism:
@@ -50,23 +57,44 @@ class Setup:
     def baseline(self) -> Mechanism:
         return self.scenario.mechanisms[1]
 
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The scenario as plain data, less the values that say no more than an empty box."""
+        plain = self.scenario.to_dict()
+        plain["arms"] = {key: value for key, value in plain["arms"].items() if (key, value) not in _AS_IF_EMPTY}
+        return plain | {"min_quality": self.scenario.min_quality or None}
+
+    def has_market_of(self, other: "Setup") -> bool:
+        """Whether they differ in nothing but the baseline."""
+        own, others = (one.settings | {"mechanisms": one.settings["mechanisms"][0]} for one in (self, other))
+        return own == others
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the command prints of the market: what was assumed, changed or left out."""
+        notes = assumptions(self.scenario, self.scenario, self.arm_table, self.population, "run")
+        return [in_page_words(self.data.file.by_name(note) if self.data else note) for note in notes]
+
     @property
     def has_servers(self) -> bool:
         return self.mechanism.scheduler or self.population.blocking
+
+    @property
+    def changes(self) -> bool:
+        """Whether arms can come, go, or become better or worse."""
+        return self.population.has_turnover or self.population.world.defines("open")
 
     @property
     def by_spending(self) -> bool:
         """Whether only money ends the run, so that mechanisms are compared at equal spending."""
         return self.population.rounds is None
 
-    def engine_for(self, *mechanisms: Mechanism) -> Engine:
-        """The fastest engine that can run them here. Both give the same numbers."""
-        rules = [*mechanisms, *self.population.strategies]
-        return "compiled" if all(rule.compiles() for rule in rules) else "mesa"
+    def portable(self) -> Scenario:
+        """The scenario with any uploaded file inside it."""
+        if self.data is None:
+            return self.scenario
+        return self.scenario.replace(self.data.inlined(self.arm_table.headings.get("arm")))
 
 
-def with_baseline(mechanism: Mechanism, others: Iterable[Mechanism]) -> list[Mechanism]:
-    """A scheduler goes beside greedy. An auction goes beside the first other auction, or else the yardstick."""
-    wanted = ["greedy", *others, "greedy-per-delay"] if mechanism.scheduler else [*others, "optimal", "oracle-auction"]
-    alike = (other for other in map(Mechanism.build, wanted) if other.scheduler == mechanism.scheduler)
-    return [mechanism, next(other for other in alike if other.title != mechanism.title)]
+def default_baselines(mechanism: Mechanism) -> list[str]:
+    return ["greedy", "greedy-per-delay"] if mechanism.scheduler else ["optimal", "oracle-auction"]

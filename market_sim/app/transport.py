@@ -13,6 +13,7 @@ _SPEED_LABELS = ["top" if speed == math.inf else f"{speed:,} a second" for speed
 
 @solara.component
 def Transport(session: Session) -> None:
+    """The buttons that play the `session`'s market. A page needs one, as in `Transport(use_session())`."""
     with Box("transport"):
         _Buttons(session, stopped=_has_stopped(session))
         _Driver(session)
@@ -27,10 +28,10 @@ def _has_stopped(session: Session) -> bool:
 def _Buttons(session: Session, stopped: bool) -> None:
     with Box("actions"):
         if session.mode.value == PAUSED:
-            Button("Play", session.play, primary=True, icon_name="mdi-play", disabled=stopped, width=96)
+            Button("Play", session.play, primary=True, icon="mdi-play", disabled=stopped)
         else:
-            Button("Pause", session.pause, primary=True, icon_name="mdi-pause", width=96)
-        Button("One round", session.one_round, disabled=stopped)
+            Button("Pause", session.pause, primary=True, icon="mdi-pause")
+        Button("One round", session.one_round, disabled=stopped, repeats=True)
         Button("Run to the end", session.run_to_end, disabled=stopped)
         Button("Reset", session.reset)
         position = SPEEDS.index(session.speed.value)

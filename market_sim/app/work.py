@@ -6,6 +6,8 @@ from collections.abc import Callable
 from threading import Event, Thread
 from typing import Any
 
+from market_sim.app.wording import in_page_words, refusal
+from market_sim.core.options import SettingError
 from market_sim.core.stopping import stop_signals
 from market_sim.errors import Cancelled, InputError
 
@@ -13,7 +15,7 @@ from market_sim.errors import Cancelled, InputError
 def explain(error: Exception) -> str:
     """A message for the page. A fault in code, as in a plug-in, also leaves its traceback in the terminal."""
     if isinstance(error, InputError):
-        return str(error)
+        return refusal(error) if isinstance(error, SettingError) else in_page_words(str(error))
     logging.getLogger("market_sim").error("The app met a fault.", exc_info=error)
     return f"{type(error).__name__}: {error}"
 

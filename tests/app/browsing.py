@@ -1,12 +1,15 @@
 """A server of our own, and a browser tab that uses it as a person would."""
 
+import base64
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -28,11 +31,12 @@ def chromium():
 
 @contextmanager
 def serving(arguments, log):
-    """Run `python -m ARGUMENTS --port P`, and yield its address."""
+    """Run `python -m ARGUMENTS --port P`, as from a terminal of VS Code, and yield its address."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     address, command = f"http://127.0.0.1:{port}/", [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
-    with log.open("w") as output, subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=output) as server:
+    place = {"cwd": ROOT, "env": os.environ | {"VSCODE_PID": "1"}}
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **place) as server:
         try:
             deadline = time.monotonic() + PATIENCE
             while not _answers(address):
@@ -52,19 +56,48 @@ def _answers(address):
     return False
 
 
+def documented_command(script):
+    """The command that a page's docstring gives, as arguments of `python -m`."""
+    return (ROOT / script).read_text(encoding="utf-8").splitlines()[2].split()
+
+
+def status(address, websocket=False, **headers):
+    """The status with which our server answers a request that has these headers."""
+    path = "/"
+    if websocket:
+        path = "/jupyter/api/kernels/k/channels?session_id=s"
+        headers |= {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+        headers["Sec-WebSocket-Key"] = base64.b64encode(bytes(16)).decode()
+    with closing(HTTPConnection("127.0.0.1", urlsplit(address).port, timeout=PATIENCE)) as connection:
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse().status
+
+
+def check_that_strangers_are_refused(address):
+    port = urlsplit(address).port
+    for own in (f"127.0.0.1:{port}", f"localhost:{port}", f"[::1]:{port}"):
+        assert status(address, Host=own) == 200
+    assert status(address, websocket=True, Origin=f"http://127.0.0.1:{port}") == 101
+    for stranger in (f"other.example:{port}", "localhost.other.example", "127.0.0.1.other.example", "[", ""):
+        assert status(address, Host=stranger) == 403
+        assert status(address, websocket=True, Host=stranger, Origin=f"http://{stranger}") == 403
+    for origin in ("https://other.example", "null", f"http://127.0.0.1:{port + 1}"):
+        assert status(address, websocket=True, Origin=origin) == 403
+
+
 class Tab:
     expect = staticmethod(expect)
 
-    def __init__(self, browser, address, width=1400):
+    def __init__(self, browser, address, width=1366, height=768, first_sight=None):
         self.faults = []  # console errors, and requests off localhost
-        self.context = browser.new_context(viewport={"width": width, "height": 900})
+        self.context = browser.new_context(viewport={"width": width, "height": height})
         self.context.set_default_timeout(1000 * PATIENCE)
         self.context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._refuse)
         self.page = self.context.new_page()
         self.page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.goto(address)
-        self.shows({"Round": "0"})
+        self.sees(first_sight) if first_sight else self.shows({"Round": "0"})
 
     def _refuse(self, route):
         self.faults.append(f"request off localhost: {route.request.url}")
@@ -110,6 +143,18 @@ class Tab:
         within = self.card(card) if card else self.page.locator(".view:not(.stale)")
         return within.locator(f'[data-fact="{label}"] strong')
 
+    def note(self, label):
+        return self.page.locator(f'.view:not(.stale) [data-fact="{label}"] .note').last
+
+    def refuses(self, label, message):
+        expect(self.field(label).get_by_role("alert")).to_contain_text(message)
+
+    def column(self, card, heading):
+        table = self.card(card).locator("table")
+        expect(table).to_be_visible()
+        position = table.locator("th").all_inner_texts().index(heading)
+        return table.locator(f"td:nth-child({position + 1})")
+
     def shows(self, facts, card=None):
         for label, value in facts.items():
             expect(self.fact(label, card)).to_have_text(value)
@@ -142,6 +187,12 @@ class Tab:
             ]
             for series in self.chart(title)["series"]
         }
+
+    def tip(self, title, series, item):
+        self.chart(
+            title, f"box => box.chart.dispatchAction({{type: 'showTip', seriesIndex: {series}, dataIndex: {item}}})"
+        )
+        return self.card(title).locator(".tip")
 
     def drawn_texts(self, title):
         return self.chart(title, "box => box.chart.getZr().storage.getDisplayList(true).map(shape => shape.style.text)")

@@ -47,7 +47,7 @@ def server_log(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def address(browsing, server_log):
-    plugins = ["--plugin", HERE / "stay_local.py", "--plugin", HERE / "plain_rules.py"]
+    plugins = [f"--plugin={HERE / name}.py" for name in ("stay_local", "plain_rules", "awkward_rules")]
     with browsing.serving(["market_sim", "serve", HERE / "lesson.toml", *plugins], server_log) as address:
         yield address
 

@@ -43,3 +43,20 @@ def test_the_page_says_that_it_is_working_and_outlives_a_failing_view(viz):
     work = sessions[0].works["long"]
     page.close()
     assert work.cancelled.is_set()
+
+
+@pytest.mark.parametrize(
+    ("presets", "opened"),
+    [
+        ({"Mine": {"winners": 99}, "Next": {"arms": {"count": 30}}}, "30 truthful"),
+        ({"Mine": "gone.toml"}, "60 truthful"),
+    ],
+)
+def test_a_bad_first_preset_is_explained_and_the_page_opens(viz, presets, opened):
+    import solara
+
+    root, page = solara.render(app.MarketApp(presets), handle_error=False)
+    [menu] = (part for part in parts(root) if getattr(part, "label", "") == "Preset")
+    assert menu.problem.startswith("“Mine” cannot be opened.")
+    assert opened in parts(root)
+    page.close()

@@ -1,21 +1,17 @@
 """The market behind the page, with no browser."""
 
+import numpy as np
 import pytest
 
 import market_sim as ms
-from market_sim.app import edits
-from market_sim.app.draft import Change, Draft
+from market_sim.app.companions import foreseen_rounds
 from market_sim.app.live import SCHEDULE_ROUNDS, LiveMarket
+from market_sim.app.presence import MOST_MOMENTS, Status
 from market_sim.app.presets import PRESETS
 from market_sim.app.setup import Setup
-from market_sim.app.upload import set_arms_table
 from market_sim.core.clock import NEVER
 
 pytestmark = pytest.mark.xdist_group("browser")
-
-
-def changed(draft, key, text):
-    return draft.changed(key, Change(edits.set_key(key, text), text))
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -31,14 +27,46 @@ def test_a_preset_played_in_pieces_ends_as_run_does(preset):
     runs = ms.run(setup.scenario, jobs=1).runs
     assert [frame.totals["reward"], frame.baseline["reward"].iloc[-1]] == runs["reward"].tolist()
     assert setup.mechanism.scheduler or frame.auction.number == runs["rounds"][0]
+    assert not setup.changes or MOST_MOMENTS / 2 <= len(frame.moments) < MOST_MOMENTS
 
 
-def test_the_baseline_keeps_pace_in_spending():
-    market, _ = LiveMarket.open(Setup.opening(None))
-    frame = market.play(500, seconds=600)
-    most_in_a_round = 20
-    assert 0 <= frame.baseline["paid"].iloc[-1] - frame.totals["paid"] < most_in_a_round
-    assert frame.baseline["round"].iloc[-1] != 500
+@pytest.mark.parametrize("rounds", [1, 2, 3, 200])
+def test_the_baseline_is_taken_at_exactly_the_same_spending(rounds):
+    scenario = ms.Scenario(mechanisms=["aucb", "optimal"], winners=3, budget=2000, arms={"count": 9})
+    market, _ = LiveMarket.open(Setup.opening(scenario))
+    frame = market.play(rounds, seconds=600)
+    ledger = ms.run(scenario.replace(mechanisms="optimal"), ledger=True, jobs=1).ledger
+    so_far = ledger.groupby("round")[["payment", "reward"]].sum().cumsum()
+    expected = np.interp(frame.totals["paid"], [0, *so_far["payment"]], [0, *so_far["reward"]])
+    assert frame.baseline.iloc[-1][["paid", "reward"]].tolist() == pytest.approx([frame.totals["paid"], expected])
+
+
+def test_the_length_of_a_run_is_foreseen():
+    setup = Setup.opening({"winners": 3, "budget": 2000, "arms": {"count": 9}})
+    rounds = ms.run(setup.scenario, jobs=1).runs["rounds"][0]
+    assert foreseen_rounds(setup.population, setup.mechanism, seconds=600) == (rounds, True)
+    # `optimal` pays the same in every round, so one round tells the rest.
+    guess, is_sure = foreseen_rounds(setup.population, setup.baseline, seconds=0)
+    assert (int(guess), is_sure) == (ms.run(setup.scenario, jobs=1).runs["rounds"][1], False)
+
+
+def test_each_arms_status_is_told_apart():
+    table = {
+        "arm": ["late", "leaver", "brief", "poor", "slow", "shy", "never", "steady"],
+        "mean": [0.9, 0.9, 0.9, 0, 0.9, 0.9, 0.9, 0.9],
+        "cost": 0.1,
+        "joins": [100, 1, 1, 1, 1, 1, 1, 1],
+        "leaves": [999, 5, 999, 999, 999, 999, 999, 999],
+        "capacity": [999, 999, 2, 999, 999, 999, 999, 999],
+        "delay": [1, 1, 1, 1, 50, 1, 1, 1],
+        "presence": [1, 1, 1, 1, 1, 1, 1e-9, 1],
+    }
+    shy = {"name": "timed", "bids": [[1, "abstain"]], "arms": ["shy"]}
+    scenario = {"winners": 7, "rounds": 200, "max_cost": 1, "min_quality": 0.5, "arms": {"table": table}}
+    market, _ = LiveMarket.open(Setup.opening(scenario | {"strategies": [shy]}))
+    last = market.play(40, seconds=600).moments[-1]
+    expected = ["yet to join", "gone", "used up", "dismissed", "blocked", "sitting out", "away", "hired"]
+    assert (last.round, [Status(status).words for status in last.statuses]) == (40, expected)
 
 
 def test_a_frame_does_not_grow_with_the_run():
@@ -60,44 +88,3 @@ def test_a_scenario_of_many_runs_opens_on_its_first():
     )
     assert [mechanism.title for mechanism in setup.scenario.mechanisms] == ["aucb", "separate"]
     assert (setup.scenario.markets, setup.scenario.winners, setup.scenario.sweep) == (1, 4, {})
-
-
-def test_a_refused_change_applies_once_another_makes_it_possible():
-    draft = changed(Draft(Setup.opening(None)), "arms.count", "5")
-    assert len(draft.setup.population) == 60
-    assert "more than the 5 arms" in draft.problem("arms.count")
-    draft = changed(draft, "winners", "2")
-    assert (len(draft.setup.population), draft.setup.population.winners, draft.refused) == (5, 2, {})
-
-
-def test_one_control_does_not_move_another():
-    scenario = changed(Draft(Setup.opening(None)), "rounds", "100").setup.scenario
-    assert scenario.budget == 5e5
-    assert edits.set_mechanism("greedy-ucb")(scenario).winners == 20
-
-
-@pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize(("mechanism", "scheduler"), [("aucb", False), ("optimal", False), ("greedy", True)])
-def test_any_preset_can_change_between_auctions_and_schedulers(preset, mechanism, scheduler):
-    setup = Setup.checked(edits.set_mechanism(mechanism)(Setup.opening(PRESETS[preset]).scenario))
-    assert setup.mechanism.title == mechanism != setup.baseline.title
-    assert setup.baseline.scheduler == scheduler
-
-
-def test_an_uploaded_tables_strategies_survive_the_toml(tmp_path):
-    table = b"arm,mean,cost,strategy,factor\n007,0.9,0.2,inflating,1.5\nw,0.5,0.3,,\nv,0.4,0.3,shading,\n"
-    scenario = set_arms_table("arms.csv", table)(Setup.opening(None).scenario)
-    (tmp_path / "saved.toml").write_text(scenario.to_toml())
-    population = Setup.opening(tmp_path / "saved.toml").population
-    assert (population.names, population.winners) == (["007", "w", "v"], 1)
-    assert [population.strategy(arm).bid(cost) for arm, cost in enumerate(population.costs)] == pytest.approx(
-        [0.3, 0.3, 0.24]
-    )
-
-
-@pytest.mark.parametrize(
-    ("name", "content"), [("a.csv", b""), ("b.xlsx", b"junk"), ("c.parquet", b"junk"), ("d", b"x,y\n1,2\n")]
-)
-def test_a_bad_upload_is_refused_by_its_own_name(name, content):
-    with pytest.raises(ms.InputError, match=f"^{name}: "):
-        set_arms_table(name, content)(Setup.opening(None).scenario)

@@ -10,6 +10,7 @@ import pytest
 
 import market_sim as ms
 from market_sim.app.presets import PRESETS
+from market_sim.plots.palette import SERVER_STATES
 from market_sim.plots.runs import IDLE, server_states
 from market_sim.results.audit import QUESTIONS
 from market_sim.results.sections import number
@@ -26,7 +27,7 @@ def final_facts(scenario):
     facts = {"Round": f"{own.rounds:,}", "Reward": number(own.reward), "Baseline's reward": number(baseline.reward)}
     if not scenario.has_auction:
         return facts | {"LP bound": number(own.lp_bound)}
-    return facts | {"Budget left": number(scenario.budget - own.paid)}
+    return facts | {"Spent": number(own.paid)}
 
 
 def first_run(table):
@@ -65,7 +66,7 @@ def test_the_auction_shows_each_round_as_the_ledger_has_it(tab):
         tab.series("Estimates")["scatter"]
         == arms.assign(y=arms["reward"] / arms["pulls"])[["mean", "y"]].to_numpy().tolist()
     )
-    assert tab.series("Payoff by strategy")["bar"] == pytest.approx([arms["payoff"].mean()])
+    tab.sees("Every arm bids its cost.")
     assert [line[-1] for line in tab.series("Reward").values()] == results.runs[["paid", "reward"]].to_numpy().tolist()
     tab.expect(tab.button("Play")).to_be_disabled()
 
@@ -92,14 +93,14 @@ def test_play_pause_speed_and_reset_while_playing(tab):
         tab.settle()
         assert tab.round() == 0
     tab.click("One round")
-    tab.shows({"Round": "1", "Budget left": "999,999,992"})
+    tab.shows({"Round": "1", "Spent": "8"})
 
 
 def test_every_control_changes_the_market_and_the_downloads_agree(tab, tmp_path):
     tab.control("Seed").fill("11")
     tab.expect(tab.field("Seed")).to_contain_text("Enter")
     typed = {"Seed": 11, "Arms": 12, "Winners a round": 4, "Budget": 3000, "Highest cost": 2, "Round limit": 5000}
-    for label, value in (typed | {"Longest delay": 3, "Shortest delay": 2}).items():
+    for label, value in (typed | {"Delay": "2 to 3"}).items():
         tab.enter(label, value)
     tab.choose("Mechanism", "epsilon-first")
     tab.enter("epsilon", 0.25)
@@ -114,22 +115,20 @@ def test_every_control_changes_the_market_and_the_downloads_agree(tab, tmp_path)
     expected = ms.Scenario(
         mechanisms=[{"name": "epsilon-first", "epsilon": 0.25}, "aucb"],
         arms={"count": 12, "delay": [2, 3], "rewards": "bernoulli"},
-        strategies=[{"name": "inflating", "share": 0.25, "factor": 1.5}, {"name": "shading", "share": 0.5}],
+        strategies=[{"name": "shading", "share": 0.5}, {"name": "inflating", "share": 0.25, "factor": 1.5}],
         **{"seed": 11, "winners": 4, "budget": 3000, "max_cost": 2, "rounds": 5000},
     )
     tab.finish()
     tab.shows(final_facts(expected))
     results = ms.run(expected, jobs=1)
-    means = first_run(results.arms).groupby("strategy")["payoff"].mean()
-    assert tab.series("Payoff by strategy")["bar"] == pytest.approx(means.tolist())
 
-    toml = tab.download("Scenario (TOML)", tmp_path)
+    toml = tab.download("Scenario", tmp_path)
     subprocess.run(
         [sys.executable, "-m", "market_sim", "run", toml, "--out", tmp_path / "cli"], cwd=HERE.parents[1], check=True
     )
     pd.testing.assert_frame_equal(ms.load(tmp_path / "cli").runs, results.runs)
     for _ in range(2):  # the same file can be had twice
-        zipfile.ZipFile(tab.download("Whole run's tables (CSV)", tmp_path)).extractall(tmp_path / "page")
+        zipfile.ZipFile(tab.download("Tables", tmp_path)).extractall(tmp_path / "page")
     pd.testing.assert_frame_equal(ms.load(tmp_path / "page").arms, results.arms)
 
 
@@ -140,24 +139,24 @@ def test_a_bad_setting_is_explained_beside_its_control(tab):
         ("Winners a round", "99", "more than the 8 arms"),
         ("Budget", "5", "too small for 'aucb'"),
         ("Seed", "<i>one</i>", "<i>one</i>"),
-        ("Highest cost", "nan", "finite"),
-        ("Arms", "50000", "at most 2,000 arms"),
-        ("Round limit", "-1", "greater than or equal to 1"),
-        ("Shortest delay", "4", "low end first"),
+        ("Highest cost", "nan", "“Highest cost” should be a finite number"),
+        ("Arms", "50,000", "at most 2,000 arms"),
+        ("Round limit", "-1", "“Round limit” should be at least 1, not -1"),
+        ("Delay", "4 to 2", "low end first"),
     ]
     for label, text, message in bad:
         tab.enter(label, text)
-        tab.expect(tab.field(label).get_by_role("alert")).to_contain_text(message)
+        tab.refuses(label, message)
         tab.expect(tab.control(label)).to_have_value(text)
     tab.click("One round")
     tab.shows({"Round": "2"})
 
     tab.click("Reset")
     tab.expect(tab.page.get_by_role("alert")).to_have_count(0)
-    tab.expect(tab.control("Budget")).to_have_value("1500")
+    tab.expect(tab.control("Budget")).to_have_value("1,500")
     tab.slide("inflating", 15)
     tab.slide("shading", 15)
-    tab.expect(tab.field("shading").get_by_role("alert")).to_contain_text("more than 1")
+    tab.refuses("shading", "more than 100%")
     tab.slide("inflating", 0)
     tab.sees("6 shading, 2 truthful")
     tab.finish()
@@ -171,15 +170,19 @@ def test_servers_show_the_schedule_greedy_and_the_bound(tab):
     results = ms.run(scenario, ledger=True, jobs=1)
     tab.click("One round")
     tab.shows({"Round": "1"})
-    assert len(tab.series("The schedule")["heatmap"]) == 1
+    assert sum(state != IDLE for *_, state in tab.series("The schedule")["heatmap"]) == 1
     tab.finish()
     tab.shows(final_facts(scenario))
 
     arms = first_run(results.arms).sort_values("mean", ascending=False)
     states = server_states(first_run(results.ledger), arms["arm"].tolist(), 20_000 - 47, 20_000)
     cells = tab.series("The schedule")["heatmap"]
-    assert len(cells) == (states != IDLE).sum()
+    assert len(cells) == states.size
     assert all(states[row, column] == state for column, row, state in cells)
+    best = arms.iloc[0]
+    state = list(SERVER_STATES)[states[0, 0]]
+    words = f"{best['arm']} mean {best['mean']:.2f}, delay {best['delay']:g} round 19,953: {state}"
+    tab.expect(tab.tip("The schedule", 0, 0)).to_have_text(words)
     assert tab.series("Utilisation")["bar"] == pytest.approx((100 * arms["utilisation"]).tolist())
     ends = {name: 20_000 * line[-1][1] for name, line in tab.series("Reward").items()}
     rewards = dict(zip(results.runs["mechanism"], results.runs["reward"], strict=True))
@@ -243,28 +246,27 @@ def test_the_audit_can_be_cancelled_and_gives_the_verdicts(tab, tmp_path):
 
 
 def test_an_uploaded_table_is_checked_and_its_names_stay_text(tab, tmp_path):
-    message = tab.field("Upload an arms table").get_by_role("alert")
     tab.upload("<u>mine.csv", b"arm,mean,cost\nw1,0.5,0.2\nw2,7,0.3\n")
-    tab.expect(message).to_contain_text("<u>mine.csv, row 3: mean '7' is outside [0, 1]")
+    tab.refuses("Upload your arms", "<u>mine.csv, row 3: mean '7' is outside 0 to 1")
     tab.upload("huge.csv", bytes(5_000_001))
-    tab.expect(message).to_contain_text("huge.csv: the file is past the app's limit")
+    tab.refuses("Upload your arms", "huge.csv: the file is past the app's limit")
 
     table = pd.DataFrame(
         {"arm": ODD_NAMES, "mean": [0.9, 0.8, 0.7, 0.6, 0.5, 0.4], "cost": 0.3, "delay": [2, 1, 1, 1, 1, 1]}
     )
     tab.upload("odd.csv", table.to_csv(index=False, sep=";", decimal=",").encode())
     tab.sees("Using odd.csv")
+    tab.enter("Highest cost", 1)
     tab.finish()
     expected = LESSON.replace(arms={"table": table}, max_cost=1)
     tab.shows(final_facts(expected))
-    assert final_facts(ms.Scenario.from_file(tab.download("Scenario (TOML)", tmp_path))) == final_facts(expected)
-    assert b"'=1+1" in zipfile.ZipFile(tab.download("Whole run's tables (CSV)", tmp_path)).read("arms.csv")
+    assert final_facts(ms.Scenario.from_file(tab.download("Scenario", tmp_path))) == final_facts(expected)
+    assert b"'=1+1" in zipfile.ZipFile(tab.download("Tables", tmp_path)).read("arms.csv")
 
     assert set(ODD_NAMES[1:]) <= set(tab.drawn_texts("The auction"))
     for position, name in enumerate(ODD_NAMES):
-        hover = f"box => box.chart.dispatchAction({{type: 'showTip', seriesIndex: 1, dataIndex: {position}}})"
-        tab.chart("Estimates", hover)
-        tab.expect(tab.card("Estimates").locator(".tip")).to_contain_text(name)
+        tab.expect(tab.tip("Estimates", 1, position)).to_contain_text(name)
+    assert sorted(tab.column("The arms in round", "Arm").all_inner_texts()) == sorted(ODD_NAMES)
     tab.click("Servers")
     assert set(ODD_NAMES) <= set(tab.drawn_texts("The schedule"))
     tab.click("Be an arm")
@@ -311,13 +313,13 @@ def test_plain_python_plugins_run_and_a_bad_bid_stops_only_the_market(tab):
 
 
 def test_the_teachers_page_runs_under_solara_run(browsing, open_tab, tmp_path):
-    command = (browsing.ROOT / "scenarios/app.py").read_text().splitlines()[2].split()
-    with browsing.serving(command, tmp_path / "log") as address:
+    with browsing.serving(browsing.documented_command("scenarios/app.py"), tmp_path / "log") as address:
+        browsing.check_that_strangers_are_refused(address)
         tab = open_tab(address)
         tab.choose("Preset", "Cai inflates")
         tab.sees("1 inflating")
         tab.finish()
-        arms = ms.run(ms.Scenario.from_file(tab.download("Scenario (TOML)", tmp_path)), jobs=1).arms
+        arms = ms.run(ms.Scenario.from_file(tab.download("Scenario", tmp_path)), jobs=1).arms
         tab.click("Jobs")
         assert tab.series("Who gets the work?")["bar"] == first_run(arms)["pulls"].tolist()
         tab.page.close()

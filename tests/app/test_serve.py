@@ -1,5 +1,6 @@
-"""What `serve` says when it cannot start."""
+"""Whom `serve` answers, and what it says when it cannot start."""
 
+import asyncio
 import socket
 import subprocess
 import sys
@@ -36,3 +37,31 @@ def test_a_scenario_that_cannot_run_is_refused_first(viz, busy_port, tmp_path):
     (tmp_path / "few.toml").write_text("[arms]\ncount = 5")
     with pytest.raises(ms.InputError, match=r"few\.toml: winners: 20 is more than the 5 arms"):
         serve(ms.Scenario.from_file(tmp_path / "few.toml"), "127.0.0.1", busy_port)
+
+
+def test_other_hosts_and_other_sites_are_refused(browsing, address):
+    browsing.check_that_strangers_are_refused(address)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"host": "teacher.example:8765"}, 204),
+        ({"host": "teacher.example:8765", "origin": "http://teacher.example:8765"}, 204),
+        ({"host": "teacher.example:8765", "origin": "http://other.example"}, 403),
+    ],
+)
+def test_a_page_that_lets_other_machines_in_answers_to_any_name_but_to_no_other_site(viz, headers, status):
+    from starlette.datastructures import Headers
+    from starlette.responses import Response
+
+    from market_sim.app.local import OwnSiteOnly
+
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    scope = {"type": "http", "headers": Headers(headers).raw, "server": ("127.0.0.1", 8765)}
+    asyncio.run(OwnSiteOnly(Response(status_code=204), "0.0.0.0")(scope, None, send))
+    assert sent[0]["status"] == status

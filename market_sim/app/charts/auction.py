@@ -2,6 +2,8 @@
 
 import math
 
+import pandas as pd
+
 from market_sim.app.charts.parts import (
     BLUE,
     GREY,
@@ -12,9 +14,10 @@ from market_sim.app.charts.parts import (
     PALE_BLUE,
     Option,
     arms_axis,
+    category_axis,
     line,
-    names_axis,
     rule,
+    shortened,
     x_axis,
     y_axis,
 )
@@ -25,16 +28,14 @@ from market_sim.plots.palette import colours
 from market_sim.results.sections import counted, number
 
 MOST_RANKED = 80
+RANKING_HEIGHT = 236
 
 
 def ranking(auction: AuctionRound, population: Population) -> Option:
     """Scores above, and money below. Of many arms, those nearest the cut."""
     first = max(min(len(auction.payments) - MOST_RANKED // 2, len(auction.order) - MOST_RANKED), 0)
     arms = auction.order[first : first + MOST_RANKED]
-    scores = [
-        None if auction.scores is None or math.isinf(auction.scores[arm]) else auction.scores[arm] for arm in arms
-    ]
-    bids, payments = auction.replay.board.bids, auction.payments
+    scores, bids, payments = [auction.scores[arm] for arm in arms], auction.bids, auction.payments
     tips = [
         f"{population.names[arm]} ({population.strategy(arm).name})\n"
         + ("" if score is None else f"score {number(score)}\n")
@@ -52,14 +53,16 @@ def ranking(auction: AuctionRound, population: Population) -> Option:
         return [score if (arm in payments) == won else None for arm, score in zip(arms, scores, strict=True)]
 
     # A category axis has no place between two arms, so the cut is drawn on a hidden one.
-    cut = rule(f"cut after {len(payments)}", xAxis=len(payments) - first)
+    before = len(payments) - first
+    cut = rule(f"cut after {len(payments):,}", "left" if 2 * before < len(arms) else "right", xAxis=before)
+    cuts = [{"type": "line", "data": [], "xAxisIndex": 2, "markLine": cut}] if 0 < before < len(arms) else []
     most_paid = max([population.max_cost, *payments.values()])
     names, mark = [population.names[arm] for arm in arms], 8 if len(arms) > 20 else 14
     return {
         "legend": LEGEND | {"data": ["won", "lost", "payment", "bid", "cost"]},
-        "grid": [GRID | {"top": 42, "bottom": "58%"}, GRID | {"top": "49%", "bottom": 58}],
+        "grid": [GRID | {"top": 42, "height": 76}, GRID | {"top": 138, "height": 84}],
         "xAxis": [
-            names_axis(names, show=False),
+            category_axis(names, show=False),
             arms_axis(names) | {"gridIndex": 1},
             {"type": "value", "min": 0, "max": len(arms), "show": False},
         ],
@@ -74,7 +77,7 @@ def ranking(auction: AuctionRound, population: Population) -> Option:
             series("bid", "scatter", [bids[arm] for arm in arms], ORANGE) | {"symbolSize": mark - 1},
             series("cost", "scatter", [population.costs[arm] for arm in arms], INK)
             | {"symbol": "path://M0,0h10v2h-10z", "symbolSize": [mark, 2]},
-            {"type": "line", "data": [], "xAxisIndex": 2, "markLine": cut},
+            *cuts,
         ],
     }
 
@@ -101,29 +104,32 @@ def estimates(frame: Frame) -> Option:
     }
 
 
-def payoff_by_strategy(frame: Frame) -> Option:
-    groups, palette = frame.arms.groupby("strategy"), colours(frame.arms["strategy"])
-    labels, bars, dots = [], [], []
-    for row, (strategy, arms) in enumerate(groups):
-        mean, colour = arms["payoff"].mean(), palette[strategy]
-        labels.append(f"{strategy}\nmean {number(mean)}")
-        bars.append(
-            {
-                "value": mean,
-                "tip": f"{labels[-1]} over {counted(len(arms), 'arm')}",
-                "itemStyle": {"color": colour, "opacity": 0.35},
-            }
-        )
+def gain_by_strategy(liars: pd.DataFrame) -> Option:
+    """From the rows of a frame's `arms` that do not bid their costs."""
+    palette, labels, bars, dots = colours(liars["strategy"]), [], [], []
+    for row, (strategy, arms) in enumerate(liars.groupby("strategy")):
+        gain, payoff, colour = arms["gain"].mean(), arms["payoff"].mean(), palette[strategy]
+        labels.append(f"{shortened(strategy)}\n{number(gain, '+')} an arm")
+        tip = f"{strategy}: the mean of {counted(len(arms), 'arm')}\n{_against_honesty(payoff, gain)}"
+        bars.append({"value": gain, "tip": tip, "itemStyle": {"color": colour, "opacity": 0.35}})
         dots += [
-            {"value": [payoff, row], "tip": f"{arm}\npayoff {number(payoff)}", "itemStyle": {"color": colour}}
-            for arm, payoff in zip(arms["arm"], arms["payoff"], strict=True)
+            {
+                "value": [arm.gain, row],
+                "tip": f"{arm.arm}\n{_against_honesty(arm.payoff, arm.gain)}",
+                "itemStyle": {"color": colour},
+            }
+            for arm in arms.itertuples()
         ]
     return {
-        "grid": GRID | {"left": 96, "top": 14},
-        "xAxis": x_axis("payoff so far", splitNumber=3),
-        "yAxis": names_axis(labels, lineHeight=14) | {"inverse": True, "axisLine": {"onZero": False}},
+        "grid": {"left": 2, "right": 24, "top": 14, "bottom": 24, "containLabel": True},
+        "xAxis": x_axis("gain over bidding costs", splitNumber=3),
+        "yAxis": category_axis(labels, lineHeight=14) | {"inverse": True},
         "series": [
             {"type": "bar", "data": bars, "barMaxWidth": 36},
             {"type": "scatter", "data": dots, "symbolSize": 7},
         ],
     }
+
+
+def _against_honesty(payoff: float, gain: float) -> str:
+    return f"payoff {number(payoff)}, against {number(payoff - gain)} if honest"

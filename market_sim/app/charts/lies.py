@@ -22,35 +22,46 @@ from market_sim.app.charts.parts import (
 from market_sim.results.sections import number
 
 MOST_GAINERS = 60
+GAINS_HEIGHT = 200
 
 
-def payoff_by_bid(payoffs: Mapping[float, float], cost: float, bid: float, max_cost: float, allowance: float) -> Option:
-    """The bids that gain more than the allowance are shaded."""
+def payoff_by_bid(
+    payoffs: Mapping[float, float],
+    honest: float,
+    own: tuple[float | None, float],
+    cost: float,
+    max_cost: float,
+    allowance: float,
+) -> Option:
+    """`own` is the user's bid, or None if it varies, and payoff. Bids that gain more than the allowance are shaded."""
 
-    def dot(name: str, at: float, colour: str, size: int) -> Option:
-        known = [at] if at in payoffs else []
-        data = [{"value": [at, payoffs[at]], "tip": f"bid {number(at)}\npayoff {number(payoffs[at])}"} for at in known]
+    def dot(name: str, bid: float, payoff: float, colour: str, size: int) -> Option:
+        data = [{"value": [bid, payoff], "tip": f"bid {number(bid)}\npayoff {number(payoff)}"}]
         look = {"color": colour, "symbolSize": size, "itemStyle": {"opacity": 1}, "z": 30 - size}
-        return {"type": "scatter", "name": name, "data": data, **look}
+        return {"type": "scatter", "name": name, "data": [] if math.isnan(payoff) else data, **look}
 
-    stretches = groupby(sorted(payoffs), lambda at: payoffs[at] > payoffs.get(cost, math.inf) + allowance)
+    def level(name: str, payoff: float, colour: str) -> Option:
+        return line(name, [(0, payoff), (max_cost, payoff)], colour, dashed=True)
+
+    stretches = groupby(sorted(payoffs), lambda bid: payoffs[bid] > honest + allowance)
     paying = [list(bids) for pays, bids in stretches if pays]
     shade = {
         "silent": True,
         "itemStyle": {"color": ORANGE, "opacity": 0.13},
         "data": [[{"xAxis": bids[0]}, {"xAxis": bids[-1]}] for bids in paying],
     }
-    honest = [(0, payoffs[cost]), (max_cost, payoffs[cost])] if cost in payoffs else []
+    bid, payoff = own
+    yours = level("your strategy", payoff, ORANGE) if bid is None else dot("your bid", bid, payoff, ORANGE, 17)
     return {
-        "grid": GRID | {"top": 52},
-        "legend": LEGEND | {"data": ["bidding your cost", "your bid"]},
+        "grid": GRID | {"top": 40},
+        "legend": LEGEND | {"data": ["bidding your cost", yours["name"]]},
         "xAxis": x_axis("bid", min=0, max=max_cost),
-        "yAxis": y_axis("payoff", nameLocation="end", nameGap=14, boundaryGap=[0, "10%"]),
+        "yAxis": y_axis("payoff", boundaryGap=[0, "10%"]),
         "series": [
-            line("honest payoff", honest, GREY, dashed=True),
+            level("honest payoff", honest, GREY),
             line("payoff", sorted(payoffs.items()), BLUE) | {"markArea": shade},
-            dot("bidding your cost", cost, INK, 9),
-            dot("your bid", bid, ORANGE, 17),
+            dot("bidding your cost", cost, honest, INK, 9),
+            yours,
         ],
     }
 
@@ -71,7 +82,7 @@ def gains(table: pd.DataFrame) -> Option:
         return {"type": "bar", "name": name, "data": data, "color": colour, "barGap": "-100%", "barMaxWidth": 44}
 
     return {
-        "grid": GRID | {"bottom": 58},
+        "grid": GRID | {"height": GAINS_HEIGHT - 48},
         "legend": LEGEND,
         "xAxis": arms_axis(top["arm"].tolist()) | {"axisLine": {"onZero": False}},
         "yAxis": y_axis("gain over the run"),

@@ -21,7 +21,7 @@ def reward(frame: Frame) -> Option:
 
     histories = {setup.mechanism.title: frame.history, setup.baseline.title: frame.baseline}
     series = [line(title, points(histories[title]), colour) for title, colour in colours(histories).items()]
-    if scheduler:
+    if scheduler and frame.history["bound"].notna().all():
         series.append(line("LP bound", points(frame.history, "bound"), RED, dashed=True))
     return {
         "grid": GRID | {"right": 30},

@@ -3,50 +3,45 @@
 import numpy as np
 import pandas as pd
 
-from market_sim.app.charts.parts import BLUE, GRID, Option, arms_axis, names_axis, x_axis, y_axis
+from market_sim.app.charts.parts import BLUE, GRID, ROW_HEIGHT, Option, arms_axis, category_axis, heat_map, key, y_axis
 from market_sim.app.live import SCHEDULE_ROUNDS, Frame
+from market_sim.core.population import Population
 from market_sim.plots.palette import SERVER_STATES
-from market_sim.plots.runs import IDLE, server_states
+from market_sim.plots.runs import server_states
 from market_sim.results.sections import counted, number, percent
 
 MOST_SERVERS = 30
+UTILISATION_HEIGHT = 200
 
 
-def shown_servers(frame: Frame) -> pd.DataFrame:
-    """The best means first, in an order that never changes during a run."""
-    population = frame.setup.population
-    return frame.arms.assign(delay=population.average_delays).nlargest(MOST_SERVERS, "mean")
+def shown_servers(population: Population) -> list[int]:
+    """The best starting means first, in an order that never changes during a run."""
+    return np.argsort(-population.average_means, kind="stable")[:MOST_SERVERS].tolist()
 
 
-def schedule(frame: Frame) -> Option:
-    servers, first = shown_servers(frame), max(frame.round - SCHEDULE_ROUNDS + 1, 1)
-    names = servers["arm"].tolist()
-    states = server_states(frame.pulls, names, first, frame.round)
-    # Idle cells are the background: most are idle, and each cell costs time to draw.
-    cells = [[column, row, int(states[row, column])] for row, column in np.argwhere(states != IDLE).tolist()]
-    rounds = [f"{round:,}" for round in range(first, first + SCHEDULE_ROUNDS)]
-    pieces = [
-        {"value": state, "label": label, "color": colour} for state, (label, colour) in enumerate(SERVER_STATES.items())
-    ][::-1]
-    lines = {"splitLine": {"show": True, "interval": 0, "lineStyle": {"color": "white"}}}
-    terms = [f"mean {server.mean:.2f}, delay {server.delay:.3g}" for server in servers.itertuples()]
-    bare = {"axisLine": {"show": False}, "axisTick": {"show": False}}
-    rows = {"inverse": True, **bare}
-    return {
-        "grid": GRID
-        | {"left": 76, "right": 130, "show": True, "backgroundColor": SERVER_STATES["idle"], "borderWidth": 0},
-        "visualMap": {"type": "piecewise", "pieces": pieces, "orient": "horizontal", "top": 0, "right": 130}
-        | {"selectedMode": False, "hoverLink": False},
-        "xAxis": x_axis("round", type="category", data=rounds, axisLabel={"interval": 7}) | bare | lines,
-        "yAxis": [names_axis(names, 10) | rows | lines, names_axis(terms) | rows],
-        "series": [
-            {"type": "heatmap", "data": cells, "silent": True, "progressive": 0, "itemStyle": {"borderColor": "white"}}
-        ],
-    }
+def schedule_height(population: Population) -> int:
+    return 110 + ROW_HEIGHT * min(len(population), MOST_SERVERS)
+
+
+def schedule(population: Population, pulls: pd.DataFrame, round: int) -> Option:
+    """The rounds up to this one, from the `round`, `arm` and `delay` of the ledger's rows."""
+    servers, first = shown_servers(population), max(round - SCHEDULE_ROUNDS + 1, 1)
+    names = [population.names[server] for server in servers]
+    terms = [f"mean {population.average_means[at]:.2f}, delay {population.average_delays[at]:.3g}" for at in servers]
+    option = heat_map(
+        range(first, first + SCHEDULE_ROUNDS),
+        names,
+        server_states(pulls, names, first, round),
+        [f"{name}\n{term}" for name, term in zip(names, terms, strict=True)],
+        key((state, *look) for state, look in enumerate(SERVER_STATES.items())),
+    )
+    option["yAxis"].append(option["yAxis"][0] | category_axis(terms) | {"needsWidth": True})
+    return option
 
 
 def utilisation(frame: Frame) -> Option:
-    servers = shown_servers(frame)
+    population = frame.setup.population
+    servers = frame.arms.assign(delay=population.average_delays).iloc[shown_servers(population)]
     bars = [
         {
             "value": 100 * server.utilisation,
@@ -56,8 +51,8 @@ def utilisation(frame: Frame) -> Option:
         for server in servers.itertuples()
     ]
     return {
-        "grid": GRID | {"top": 14, "bottom": 58},
-        "xAxis": arms_axis(servers["arm"].tolist()),
+        "grid": GRID | {"top": 14, "height": UTILISATION_HEIGHT - 28},
+        "xAxis": arms_axis(servers["arm"]),
         "yAxis": y_axis("% of rounds busy", min=0, max=100),
         "series": [{"type": "bar", "data": bars, "color": BLUE, "barMaxWidth": 44}],
     }

@@ -8,7 +8,7 @@ from market_sim.app.download import Download
 from market_sim.app.exports import zipped
 from market_sim.app.session import Session
 from market_sim.app.setup import Setup
-from market_sim.app.views.shared import WrongMarket
+from market_sim.app.views.shared import NoAuction
 from market_sim.app.widgets import Box, Button, Card, Chart, Fact, Facts, Text
 from market_sim.app.work import Work
 from market_sim.results import Audit
@@ -17,18 +17,23 @@ from market_sim.results.sections import as_html
 
 
 def _audit(setup: Setup, work: Work) -> Audit:
-    alone = setup.scenario.replace(mechanisms=[setup.mechanism])
-    return audit(alone, setup.engine_for(setup.mechanism), progress=work.report, cancel=work.cancelled)
+    alone = setup.portable().replace(mechanisms=[setup.mechanism])
+    return audit(alone, progress=work.report, cancel=work.cancelled)
+
+
+def finished_audit(session: Session) -> Audit | None:
+    work = session.watch("audit")
+    return work.result if work and not work.running and not work.cancelled.is_set() else None
 
 
 @solara.component
 def AuditView(session: Session) -> None:
     setup, work = session.draft.value.setup, session.watch("audit")
     if setup.mechanism.scheduler:
-        WrongMarket(session, wants_scheduler=False)
+        NoAuction(session)
         return
     note = "It reruns this market many times, with one arm lying at a time, and checks what the mechanism promises."
-    result = work.result if work and not work.running and not work.cancelled.is_set() else None
+    result = finished_audit(session)
     with Box("cards"):
         with Card(f"Audit {setup.mechanism.title} in this market", note, wide=True), Box("actions"):
             if work and work.running:

@@ -1,13 +1,17 @@
 <template>
-  <div ref="box" class="chart" :style="{ height: height + 'px' }"></div>
+  <div ref="box" class="chart" :style="{ height: height + roomForNames + 'px', overflow: 'hidden' }"></div>
 </template>
 
 <script>
 const SHORT_NUMBER = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
+const NAME_FONT = "11px sans-serif";
 const PIXELS_A_NAME = 13;
+const MARGINS = 82;  // beside the plot
+const NARROW = 560;
 
 // Solara's own FigureEcharts throws if its option changes while ECharts loads, and never frees a chart.
 module.exports = {
+  data: () => ({ roomForNames: 0 }),
   watch: {
     option() { this.draw(); },
   },
@@ -15,6 +19,7 @@ module.exports = {
     requirejs([`${window.solara.cdn}/echarts@5.4.0/dist/echarts.min.js`], (echarts) => {
       if (this.gone) return;
       const box = this.$refs.box;
+      this.widthOf = (text) => echarts.format.getTextRect(text, NAME_FONT).width;
       this.chart = box.chart = echarts.init(box);
       this.resizer = new ResizeObserver(() => {
         this.chart.resize();
@@ -34,21 +39,31 @@ module.exports = {
     draw() {
       if (!this.chart || this.gone) return;
       const tooltip = { confine: true, transitionDuration: 0, formatter: this.tip };
-      const option = { animation: false, tooltip, ...JSON.parse(this.option) };
-      [option.xAxis, option.yAxis].flat().filter(Boolean).forEach(this.fitLabels);
-      this.chart.setOption(option, { replaceMerge: ["series", "xAxis", "yAxis", "grid", "legend", "visualMap"] });
+      this.drawn = { animation: false, tooltip, ...JSON.parse(this.option) };
+      [this.drawn.xAxis, this.drawn.yAxis].flat().filter(Boolean).forEach(this.fitLabels);
+      this.chart.setOption(this.drawn, { replaceMerge: ["series", "xAxis", "yAxis", "grid", "legend", "visualMap"] });
     },
     fitLabels(axis) {
-      const labels = axis.axisLabel || {};
-      if (axis.type === "value") axis.axisLabel = { formatter: SHORT_NUMBER.format, ...labels };
-      // ECharts lets upright names overlap.
-      if (labels.rotate) labels.interval = Math.floor(PIXELS_A_NAME * axis.data.length / this.chart.getWidth());
+      if (axis.type === "value") axis.axisLabel = { formatter: SHORT_NUMBER.format, ...axis.axisLabel };
+      if (axis.needsWidth && this.chart.getWidth() < NARROW) axis.axisLabel.show = false;
+      if (axis.holdsNames) this.fitNames(axis);
     },
-    tip({ data }) {
-      if (!data || !data.tip) return "";
+    // Names that do not fit side by side stand upright, and the chart grows to hold them whole.
+    fitNames({ data, axisLabel }) {
+      const widest = Math.max(0, ...data.map(this.widthOf));
+      const room = (this.chart.getWidth() - MARGINS) / Math.max(data.length, 1);
+      const upright = widest + 6 > room;
+      Object.assign(axisLabel, { rotate: upright ? 90 : 0, interval: Math.max(Math.ceil(PIXELS_A_NAME / room) - 1, 0) });
+      this.roomForNames = upright ? Math.ceil(widest) : PIXELS_A_NAME;
+    },
+    tip({ data, seriesIndex }) {
+      const parts = this.drawn.series[seriesIndex].tips;  // a heat map's, by column, row and value
+      const tip = parts ? [parts.rows[data[1]], `${parts.columns[data[0]]}: ${parts.values[data[2]] ?? data[2]}`].join("\n") : data?.tip;
+      if (!tip) return "";
       const text = document.createElement("div");
       text.className = "tip";
-      text.textContent = data.tip;
+      text.style = "max-width: 280px; white-space: pre-line; overflow-wrap: anywhere; font-size: 12.5px";
+      text.textContent = tip;
       return text;
     },
   },

@@ -4,7 +4,7 @@
       <span>{{ label }}</span>
       <kbd v-if="typed !== null && typed !== sent">Enter</kbd>
       <input type="text" :value="typed === null ? value : typed" :aria-label="label" :aria-invalid="!!problem"
-        :class="{ pending: typed !== null }" :disabled="disabled" placeholder="none"
+        :class="{ pending: typed !== null }" :disabled="disabled" :placeholder="blank"
         @input="typed = $event.target.value" @keydown.enter="send" @blur="send">
     </label>
     <p v-if="problem" class="problem" role="alert">{{ problem }}</p>

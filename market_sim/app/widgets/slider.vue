@@ -1,6 +1,6 @@
 <template>
   <div class="field slider" :data-field="label">
-    <label>
+    <label :title="hint">
       <span>{{ label }} <span class="value">{{ held === null ? shown || stops[position] : stops[held] }}</span></span>
       <input type="range" min="0" :max="stops.length - 1" :value="held === null ? position : held" :aria-label="label"
         :aria-valuetext="stops[held === null ? position : held]" @input="drag" @change="send">

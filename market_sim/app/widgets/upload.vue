@@ -1,9 +1,8 @@
 <template>
   <div class="field" :data-field="label">
-    <v-btn outlined block @click="$refs.input.click()"><v-icon left>mdi-upload</v-icon>{{ label }}</v-btn>
-    <input ref="input" type="file" accept=".csv,.tsv,.txt,.xlsx,.parquet" hidden @change="read">
+    <v-btn outlined block :title="hint" @click="$refs.input.click()"><v-icon left>mdi-upload</v-icon>{{ label }}</v-btn>
+    <input ref="input" type="file" accept=".csv,.tsv,.txt,.xlsx,.parquet,.gz" hidden @change="read">
     <p v-if="problem" class="problem" role="alert">{{ problem }}</p>
-    <p v-else class="note">{{ hint }}</p>
   </div>
 </template>
 
