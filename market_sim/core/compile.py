@@ -153,12 +153,18 @@ def assemble(template: Function, *, inline: bool = False, **parts: Any) -> Funct
     """
     functions = {name: part for name, part in parts.items() if callable(part)}
     if not all(map(is_compiled, functions.values())):
-        return bind(template, **parts | {name: for_python(part) for name, part in functions.items()})
+        return in_python(template, **parts)
     function, options = bind(template, **parts), {"inline": "always"} if inline else {}
     names = {name: getattr(part, "trusted_as", None) for name, part in functions.items()}
     if all(names.values()):
         return cast(Function, _trust(function, repr(parts | names), **options))
     return cast(Function, numba.njit(**_BARE, **options)(function))
+
+
+def in_python(template: Function, **parts: Any) -> Function:
+    """`template` as Python, with `parts` bound. It must always give the kernels that it calls the same types."""
+    called = {name: template.__globals__.get(name) for name in template.__code__.co_names} | parts
+    return bind(template, **parts | {name: for_python(own) for name, own in called.items() if is_compiled(own)})
 
 
 def for_python(function: Function) -> Function:

@@ -20,6 +20,7 @@ from numba.extending import (
 
 from market_sim.core.compile import type_attributes
 
+_NUMBERS = frozenset({int, float, np.int64, np.float64})
 _SHORTEST_TEXT = 32  # so that a text option seldom changes the compiled type
 
 
@@ -190,9 +191,9 @@ def read_only(value: Any) -> Any:
     """The same arrays, alone or in a tuple or a state, such that writing to one is an error."""
     if isinstance(value, np.ndarray):
         value = value.view()
-        value.setflags(write=False)
+        value.setflags(False)
     elif isinstance(value, tuple):
-        return tuple.__new__(type(value), map(read_only, value))
+        return tuple.__new__(type(value), [own if type(own) in _NUMBERS else read_only(own) for own in value])
     elif isinstance(value, Named):
         return Named({name: read_only(own) for name, own in dict.items(value)})
     return value

@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from market_sim.core.arrays import Flags, Floats, Ints
-from market_sim.core.compile import assemble, for_python, nothing
-from market_sim.core.diagnosis import blaming
+from market_sim.core.compile import assemble, for_python, is_compiled, nothing
+from market_sim.core.diagnosis import PluginFault, blaming
 from market_sim.core.fields import Named, as_record, with_singles
 from market_sim.core.hooks import as_floats, hook
 from market_sim.core.strategy import AdaptiveStrategy
@@ -104,12 +105,22 @@ def _in_turn(groups: Any, *arguments: Any) -> None:
     _hook(groups[_POSITION], *arguments)
 
 
+def _giving_a_number(bid: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(strategy: AdaptiveStrategy, *arguments: Any) -> Any:
+        if not isinstance(ask := bid(strategy, *arguments), Real):
+            raise PluginFault(f"The strategy {strategy.name!r} failed: it bid {ask!r}, not a number or ms.ABSTAIN.")
+        return ask
+
+    return bid if is_compiled(bid) else checked
+
+
 def for_each_group(strategies: Sequence[type[AdaptiveStrategy]], name: str, compiled: bool) -> Callable[..., None]:
     """The function of (groups, ...) that calls `bid` or `learn` for each invited member of each group."""
     everyone = nothing
     for position, strategy in enumerate(strategies):
         if strategy.defines(name):
-            one_group = assemble(_ask if name == "bid" else _teach, _hook=hook(strategy, name, compiled))
+            own = hook(strategy, name, compiled)
+            one_group = assemble(_ask, _hook=_giving_a_number(own)) if name == "bid" else assemble(_teach, _hook=own)
             if not (compiled and all(other.compiles() for other in strategies)):
                 one_group = for_python(one_group)  # compiled code cannot be handed all the groups
             everyone = assemble(_in_turn, _earlier=everyone, _hook=one_group, _POSITION=position)

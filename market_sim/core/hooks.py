@@ -58,7 +58,11 @@ def as_state(rule: Rule, started: Any) -> Any:
     if not rule.steps():
         return Named(started)
     with blaming(rule):
-        return Fields({name: as_state(rule, as_floats(value)) for name, value in started.items()})
+        fields = {name: as_state(rule, as_floats(value)) for name, value in started.items()}
+        for name, value in fields.items():
+            if not (value is None or is_single(value) or isinstance(value, np.ndarray | tuple | Fields)):
+                raise TypeError(f"a step's state holds numbers and arrays, but {name!r} is a {type(value).__name__}")
+        return Fields(fields)
 
 
 def compiled_type(rule: Rule, *held: Any) -> Any:

@@ -11,12 +11,12 @@ import numpy as np
 from market_sim import limits
 from market_sim.core.arrays import Floats, Ints
 from market_sim.core.clock import NEVER
-from market_sim.core.diagnosis import require_unchanged_constants
 from market_sim.core.mechanism import Mechanism
 from market_sim.core.options import SettingError
 from market_sim.core.rewards import RandomDelays, Rewards
 from market_sim.core.rule import Rule
 from market_sim.core.strategy import TRUTHFUL, Strategy
+from market_sim.core.vetting import vet
 from market_sim.core.view import Setting
 from market_sim.core.world import STEADY, World
 from market_sim.errors import InputError, suggest
@@ -203,7 +203,7 @@ class Population:
         """Refuse at once what cannot run."""
         mechanism.check(self.setting(mechanism))
         for rule in self.rules(mechanism):
-            require_unchanged_constants(rule)
+            vet(rule)
         self.require_allowed(self.strategies_in_use.values())
         if self.rounds is None and self.turnover.joins is not None and self.turnover.joins.max() > _LONGEST_WAIT:
             problem = f"round {self.turnover.joins.max():,} is past the {_LONGEST_WAIT:,} for which a run waits"

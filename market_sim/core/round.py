@@ -8,7 +8,7 @@ import numba
 from market_sim.core.accounts import post, reserve
 from market_sim.core.bidders import bidder_phases, follow_plans
 from market_sim.core.clock import call_off
-from market_sim.core.compile import assemble, bind, for_python
+from market_sim.core.compile import assemble, bind, for_python, in_python
 from market_sim.core.draws import Block, Tapes, tick
 from market_sim.core.floor import judge
 from market_sim.core.holding import Held, HeldType, contents, store
@@ -98,6 +98,7 @@ class Round:
         self._store = (
             for_python(assemble(store, _for=halves["close_round"])) if compiles else None
         )  # cached only if they are
+        self._close_in_python = in_python(close_round, **self.each)
         self._held_type: HeldType | None = None
 
     def hold(self, state: State, draws: Block, tapes: Tapes) -> Held:
@@ -107,7 +108,7 @@ class Round:
 
     def closing_with(self, **own: Callable[..., Any]) -> Callable[[Held], bool]:
         """`close`, with some phases replaced by Python functions."""
-        return bind(_close_held, close_round=bind(close_round, **self.each | own))
+        return bind(_close_held, close_round=bind(self._close_in_python, **own))
 
 
 _rounds: dict[tuple[Any, ...], Round] = {}

@@ -12,7 +12,6 @@ from market_sim.core.arrays import Floats, Ints
 from market_sim.core.bidders import enlist
 from market_sim.core.clock import NEVER
 from market_sim.core.compile import for_python
-from market_sim.core.diagnosis import require_unchanged_constants
 from market_sim.core.draws import Draws, Feed, Widths
 from market_sim.core.forking import fork
 from market_sim.core.holding import Held
@@ -26,6 +25,7 @@ from market_sim.core.state import first_state
 from market_sim.core.stopping import stop_if_asked
 from market_sim.core.strategy import Strategy
 from market_sim.core.supply import end_if_deserted, utilisation
+from market_sim.core.vetting import vet
 from market_sim.errors import EndlessRun
 
 _ARM_ROUNDS_BETWEEN_PAUSES = 10_000_000  # a few hundredths of a second, so that Ctrl-C is heard
@@ -41,7 +41,7 @@ class Run:
         self, population: Population, mechanism: Mechanism, draws: Draws, ledger: LedgerSink | None = None
     ) -> None:
         for rule in population.rules(mechanism):
-            require_unchanged_constants(rule)
+            vet(rule)
         self.population, self.mechanism, self.running = population, mechanism, True
         self.state = first_state(population, mechanism, ledger is not None)
         self.lump_sums = np.zeros(len(population))

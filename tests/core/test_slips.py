@@ -132,6 +132,40 @@ def test_a_plain_helper_is_to_be_marked():
         ms.run(four_arms(rule))
 
 
+@ms.step
+def endless(depth):
+    return 0 if depth < 0 else endless(depth + 1) * endless(depth + 2)
+
+
+@pytest.mark.parametrize(
+    ("compiled", "clear", "message"),
+    [
+        (True, lambda self, view, state, award: endless(1), "calls itself"),
+        (True, lambda self, view, state, award: int(view.bids.flat[10**9]), "uses flat"),
+        (True, lambda self, view, state, award: int(state["price"]), "write state.price"),
+        (True, lambda self, view: 0, "Give the method the parameters"),
+        (
+            False,
+            lambda self, view, state, award: ms.top_k(view, [1.0] * 4, award),
+            r"line \d+.*NumPy array in place of",
+        ),
+    ],
+)
+def test_other_slips_get_their_remedy(compiled, clear, message):
+    with pytest.raises(ms.InputError, match=message):
+        ms.run(four_arms(mechanism_with(compiled, clear=clear)))
+
+
+@pytest.mark.parametrize("ask", [None, "0.5"])
+def test_a_plain_strategy_must_bid_a_number(ask):
+    class Vague(ms.AdaptiveStrategy):
+        def bid(self, memory, round, luck):
+            return ask
+
+    with pytest.raises(ms.InputError, match=f"'vague' failed in round 1: it bid {ask!r}"):
+        ms.run(four_arms(strategies=[Vague]))
+
+
 def test_a_subclass_of_a_built_in_is_checked():
     class Short(ms.Mechanism.registry["separate"]):
         def start(self, setting):
@@ -186,7 +220,7 @@ def test_a_constant_that_changed_since_compiling_is_an_error(notebook):
     assert ms.run(four_arms("posts", rounds=1)).runs.paid[0] == 2
     notebook("PRICE = 0.25")
     for engine in ("auto", "mesa"):
-        with pytest.raises(ms.InputError, match=r"PRICE has changed.*make PRICE an option"):
+        with pytest.raises(ms.InputError, match=r"compiled with PRICE, which has changed.*make PRICE an option"):
             ms.run(four_arms("posts", rounds=1), engine)
 
 
