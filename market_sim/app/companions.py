@@ -20,11 +20,6 @@ from market_sim.execution.engines import start_run
 _PAID = TOTALS.index("paid")
 
 
-def rounds_paid_for(money: float, population: Population) -> int:
-    """How many rounds this money surely covers."""
-    return int(min(money / (len(population) * population.max_cost), NEVER))
-
-
 class Companion:
     """If it fails, it stays where it was and says why. The run on screen goes on."""
 
@@ -41,8 +36,9 @@ class Companion:
         run = self.run
         while run and run.running and run.round < round and (behind := spending - run.spent) > 0:
             self._before = run.totals()
+            surely_paid_for = int(min(behind / (len(run.population) * run.population.max_cost), NEVER))
             try:
-                run.advance(min(round, run.round + max(rounds_paid_for(behind, run.population), 1)))
+                run.advance(min(round, run.round + max(surely_paid_for, 1)))
             except InputError as error:
                 self.run, self.problem = None, explain(error)
                 return

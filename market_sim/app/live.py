@@ -13,7 +13,7 @@ from market_sim.abm.model import MarketModel
 from market_sim.analyses.audit.replay import Replay
 from market_sim.analyses.reruns import ROUNDING
 from market_sim.analyses.run.yardsticks import reward_bound
-from market_sim.app.companions import Companion, foreseen_rounds, rounds_paid_for
+from market_sim.app.companions import Companion, foreseen_rounds
 from market_sim.app.presence import Moment, Timeline, current_means
 from market_sim.app.rounds import AuctionRound
 from market_sim.app.setup import Setup
@@ -22,8 +22,10 @@ from market_sim.core.arrays import Floats
 from market_sim.core.clock import NEVER
 from market_sim.core.draws import Draws
 from market_sim.core.records import LEDGER_ROW, TOTALS
+from market_sim.core.run import Run
 from market_sim.core.strategy import TRUTHFUL
 from market_sim.errors import InputError
+from market_sim.execution.engines import needs_agents
 
 SCHEDULE_ROUNDS = 48  # the width of the moving schedule
 _ARM_ROUNDS_IN_A_STRETCH = 20_000  # about a hundredth of a second, between looks at the clock
@@ -140,30 +142,27 @@ class LiveMarket:
                 self._play_until(failed - 1, math.inf)
 
     def _play_until(self, until: int, deadline: float) -> None:
-        until = min(until, self.setup.population.rounds or NEVER)
-        while self.model.running and self.model.round < until:
-            self._play_stretch(min(until, self._timeline.due) if self.setup.changes else until)
-            self._timeline.note(self.model.run)
+        run, before = self.model.run, None
+        has_agents = needs_agents("auto", run.population.strategies_in_use.values())
+        while run.running and run.round < until:
+            start = run.fork() if has_agents else run.detached()
+            stretch = _ARM_ROUNDS_IN_A_STRETCH // len(run.population)
+            run.advance(min(until, run.round + stretch, self._timeline.due if self.setup.changes else NEVER))
+            self._timeline.note(run)
+            before = start if start.round < run.round else before
             if time.monotonic() > deadline:
                 break
+        if before and not self.setup.mechanism.scheduler:
+            self._keep_last_round(before)
 
-    def _play_stretch(self, until: int) -> None:
+    def _keep_last_round(self, earlier: Run) -> None:
+        """Nobody knows which round is the last until it has passed, so a copy from before is played up to it."""
         run = self.model.run
-        until = min(until, run.round + _ARM_ROUNDS_IN_A_STRETCH // len(run.population))
-        if self.setup.mechanism.scheduler:
-            run.advance(until)
-            return
-        # Stretches shorten as the money runs out, so that the run's last round is one that is kept.
-        run.advance(min(until, run.round + rounds_paid_for(self.model.platform.budget_left, run.population)) - 1)
-        if not run.running:
-            return
-        before = run.round
-        try:
-            replay = Replay(run)
-        finally:  # if a bid fails on that copy, it fails here too, and is reported for the run itself
-            run.advance(before + 1)
-        if run.round > before:
-            self._auction, self._replay = AuctionRound.just_played(run), replay
+        earlier.advance(run.round - 1)
+        self._replay = Replay(earlier)
+        earlier.advance(run.round)
+        # A round that the budget cannot pay for leaves its bids in the run itself.
+        self._auction = AuctionRound.just_played(run if run.running else earlier)
 
     def _frame(self) -> Frame:
         model, run, population = self.model, self.model.run, self.setup.population

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -31,6 +32,7 @@ def keep_local() -> None:
     server = sys.modules.get("solara.server.starlette")
     if server is None or isinstance(server.app.middleware_stack, OwnSiteOnly):  # a notebook has no such server
         return
+    warnings.filterwarnings("ignore", "Cookies with samesite=none")  # it concerns pages in an iframe
     app = server.app
     if not solara.settings.assets.proxy:  # Solara turns it off in a terminal of VS Code
         solara.settings.assets.proxy = True

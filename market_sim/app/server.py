@@ -3,7 +3,6 @@
 import errno
 import os
 import socket
-import warnings
 from contextlib import suppress
 from importlib import metadata, util
 
@@ -32,7 +31,6 @@ def serve(scenario: Scenario | None, host: str = "127.0.0.1", port: int = 8765) 
         settings.main.mode = "production"
         settings.theme.loader, settings.theme.title, settings.theme.show_banner = "plain", "market-sim", False
         settings.kernel.cull_timeout = "1h"  # how long a browser that went silent keeps its market
-        warnings.filterwarnings("ignore", "Cookies with samesite=none")  # it concerns pages in an iframe
         print(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl-C stops it)", flush=True)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)).run([listener])

@@ -69,6 +69,13 @@ def test_each_arms_status_is_told_apart():
     assert (last.round, [Status(status).words for status in last.statuses]) == (40, expected)
 
 
+def test_the_last_round_is_shown_when_the_arms_run_out():
+    market, _ = LiveMarket.open(Setup.opening({"winners": 2, "arms": {"count": 5, "capacity": 77}}))
+    frame = market.play(NEVER, seconds=600)
+    assert frame.auction.number == frame.replay.round == frame.round > 5 * 77 / 2 - 5
+    assert frame.auction.payments
+
+
 def test_a_frame_does_not_grow_with_the_run():
     market, _ = LiveMarket.open(Setup.opening(PRESETS["Servers: learning the means"].replace(rounds=10**9)))
     frame = market.play(30_000, seconds=600)

@@ -122,7 +122,7 @@ def gain_by_strategy(liars: pd.DataFrame) -> Option:
         ]
     return {
         "grid": {"left": 2, "right": 24, "top": 14, "bottom": 24, "containLabel": True},
-        "xAxis": x_axis("gain over bidding costs", splitNumber=3),
+        "xAxis": x_axis("gain over honesty", splitNumber=3),
         "yAxis": category_axis(labels, lineHeight=14) | {"inverse": True},
         "series": [
             {"type": "bar", "data": bars, "barMaxWidth": 36},

@@ -46,7 +46,10 @@ def _Ranking(frame: Frame, auction: AuctionRound | None) -> None:
     if len(auction.order) > charts.MOST_RANKED:
         note += f" The {charts.MOST_RANKED} nearest the cut are shown."
     with Card(f"The auction in round {auction.number:,}", note, wide=True):
-        Chart(charts.ranking(auction, frame.setup.population), charts.RANKING_HEIGHT)
+        if auction.order:
+            Chart(charts.ranking(auction, frame.setup.population), charts.RANKING_HEIGHT)
+        else:
+            Box("empty low", [Text("No arm made a bid in this round. The table below says why.", "")])
 
 
 def _Estimates(frame: Frame) -> None:
@@ -59,7 +62,7 @@ def _Estimates(frame: Frame) -> None:
 
 def _Gains(frame: Frame) -> None:
     liars = frame.arms[frame.arms["strategy"] != "truthful"]
-    note = "Each strategy's payoff, less what the same arms would earn if they all bid their costs. A dot is an arm."
+    note = "Each strategy's payoff, less what the same arms would earn if they were all honest. A dot is an arm."
     with Card("Does lying pay?", note if len(liars) else ""):
         if liars.empty:
             Box("empty low", [Text("Every arm bids its cost. Move a slider under “Bidding” to have some lie.", "")])

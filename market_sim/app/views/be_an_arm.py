@@ -19,6 +19,7 @@ from market_sim.app.widgets import Box, Button, Card, Chart, Choice, Fact, Facts
 from market_sim.app.work import explain
 from market_sim.results.sections import counted, number
 
+_CHART_HEIGHT = 255
 _SIT_OUT_STOPS = 40
 _ROUNDS_IF_UNKNOWN = 10_000
 
@@ -98,11 +99,12 @@ def _nearest(stops: list[float] | list[int], value: float) -> int:
 def _ThisRound(frame: Frame, arm: int, bid: float) -> None:
     auction, population = frame.auction, frame.setup.population
     cost, max_cost = float(population.costs[arm]), population.max_cost
-    note = f"The past is fixed, and you bid {number(bid)} in this round alone."
+    takes_part = auction is not None and arm in auction.order
+    note = f"The past is fixed, and you bid {number(bid)} in this round alone." * takes_part
     if frame.round == 0:
         note += " A preview, until you play."
     with Card(f"In round {auction.number:,}" if auction else "In one round", note):
-        if auction is None or frame.replay is None or arm not in auction.order:
+        if auction is None or frame.replay is None or not takes_part:
             status = Status(auction.statuses[arm]).words if auction else "not asked"
             advice = "Play on, or be another arm." if frame.running else "The run is over: be another arm, or Reset."
             Box("empty", [Text(f"You make no bid in this round, as you are {status}. {advice}", "")])
@@ -114,7 +116,9 @@ def _ThisRound(frame: Frame, arm: int, bid: float) -> None:
             return
         allowance = ROUNDING * max_cost
         _Payoffs(payoffs[bid], payoffs[cost], allowance)
-        Chart(payoff_by_bid(payoffs, payoffs[cost], (bid, payoffs[bid]), cost, max_cost, allowance), height=280)
+        Chart(
+            payoff_by_bid(payoffs, payoffs[cost], (bid, payoffs[bid]), cost, max_cost, allowance), height=_CHART_HEIGHT
+        )
         _Verdict("in this round", payoffs, payoffs[cost], allowance)
 
 
@@ -129,7 +133,7 @@ def _WholeRun(session: Session, frame: Frame, arm: int, way: Way, held: Holding)
 
     solara.use_effect(rerun, [runs, way])
     work, waiting = session.watch("lies"), f"sit out {counted(held.sit_out, 'round')}, and then " * (held.sit_out > 0)
-    with Card("Over the whole run", f"The line is what you earn if you {waiting}hold one bid, on this run's luck."):
+    with Card("Over the whole run", f"On this run's luck, if you {waiting}hold one bid."):
         if work and work.problem:
             Text(work.problem, "problem")
             return
@@ -137,7 +141,10 @@ def _WholeRun(session: Session, frame: Frame, arm: int, way: Way, held: Holding)
         payoffs, own, honest = runs.by_bid(held.sit_out), runs.payoff(way), runs.payoff(runs.honest)
         _Payoffs(own, honest, runs.allowance)
         mark = held.bid if way is held else None, own
-        Chart(payoff_by_bid(payoffs, honest, mark, runs.honest.bid, population.max_cost, runs.allowance), height=280)
+        Chart(
+            payoff_by_bid(payoffs, honest, mark, runs.honest.bid, population.max_cost, runs.allowance),
+            height=_CHART_HEIGHT,
+        )
         if not is_filled or math.isnan(own):
             Text("Rerunning the market with other bids…", "verdict")
         elif way is not held and own > max(honest, *payoffs.values()) + runs.allowance:
