@@ -23,8 +23,8 @@ def explain(error: Exception, run: Any, asks: Floats) -> NoReturn:
         raise refusal(error, run.mechanism, round) from None
     if isinstance(error, BadScene):
         raise InputError(
-            f"World {run.population.world.name!r} left a scale outside [0, 1], or an acts_as that is not an arm, "
-            f"in round {round}."
+            f"World {run.population.world.name!r} left a scale outside [0, 1], an acts_as that is not an arm, "
+            f"or a worth that is not finite, in round {round}."
         ) from None
     if isinstance(error, PluginFault):
         raise error.during(round) from error.__cause__

@@ -79,6 +79,10 @@ class Population:
         return bool(self.min_quality) or any(column is not None for column in self.turnover)
 
     @property
+    def is_steady(self) -> bool:
+        return not (self.has_turnover or self.world.changes())
+
+    @property
     def has_steady_rewards(self) -> bool:
         """Whether every pull yields what was drawn for it, and rewards add up."""
         return self.shirking is None and not self.world.changes()
@@ -143,7 +147,7 @@ class Population:
             job_shares=self.job_shares.copy(),
             names=tuple(self.names),
             columns={heading: column.copy() for heading, column in self.columns.items()},
-            steady=not (self.has_turnover or self.world.changes()),
+            steady=self.is_steady,
             facts={name: fact.copy() for name, fact in self.facts.items()},
         )
 
@@ -188,7 +192,7 @@ class Population:
         joins, leaves, _, capacity = self.turnover
         ends = np.full(len(self), math.inf) if leaves is None else leaves - 1.0
         if capacity is not None:
-            working = capacity / np.maximum(self.top_rates, 1e-300) + capacity.sum(dtype=float) / self.winners
+            working = capacity / np.maximum(self.top_rates, 1e-100) + capacity.sum(dtype=float) / self.winners
             ends = np.minimum(ends, working + (0 if joins is None else joins))
         return min(self.rounds or math.inf, float(ends[self.top_rates > 0].max(initial=0)))
 

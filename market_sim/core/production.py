@@ -1,5 +1,6 @@
 """The world's part of a round: what changes before the bids, and what the winners' work yields."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -38,7 +39,6 @@ class Conditions(NamedTuple):
     present: Flags
     acts_as: Ints
     scale: Floats
-    expected: Floats  # the means of the last round's rewards, by place
 
 
 @sharing("means")
@@ -58,7 +58,7 @@ def new_production(population: Population) -> Production:
         return Production(population.means, worth, None, None, None)
     worth["changing"], setting = True, population.setting(None)
     quality, cost = map(float, population.shirking or (1, 1))
-    by_arm = np.zeros(arms, np.int64), np.ones(arms, bool), np.arange(arms), np.ones(arms), np.zeros(arms)
+    by_arm = np.zeros(arms, np.int64), np.ones(arms, bool), np.arange(arms), np.ones(arms)
     conditions = Conditions(population.rewards, quality, cost, np.zeros(population.world_draws), *by_arm)
     with blaming(world):
         return Production(population.means, worth, conditions, world, as_state(world, world.start(setting)))
@@ -80,9 +80,9 @@ def _take_rewards(clock: Record, tape: Tape, pulls: Ints, award: Award, count: i
 
 
 @kernel
-def _work(clock: Record, conditions: Conditions, costs: Costs, pulls: Ints, award: Award, count: int) -> None:
-    """Turn each winner's draw into the reward that it yields as things now stand."""
-    job, source = clock["job"], conditions.source
+def _work(clock: Record, conditions: Conditions, costs: Costs, pulls: Ints, award: Award, count: int) -> float:
+    """Turn each winner's draw into the reward that it yields as things now stand. Returns the sum of their means."""
+    job, source, expected = clock["job"], conditions.source, 0.0
     for place in range(count):
         arm = award.winners[place]
         acts_as, scale = conditions.acts_as[arm], conditions.scale[arm]
@@ -90,7 +90,8 @@ def _work(clock: Record, conditions: Conditions, costs: Costs, pulls: Ints, awar
             scale *= conditions.shirked_quality
             costs.offset[arm] -= (1 - conditions.shirked_cost) * costs.per_pull[arm]
         award.rewards[place] = scale * reward_from(source, job, acts_as, pulls[arm], award.rewards[place])
-        conditions.expected[place] = scale * source.means[job, acts_as]
+        expected += scale * source.means[job, acts_as]
+    return expected
 
 
 @kernel
@@ -134,7 +135,8 @@ def _copy_row(block: Floats, row: int, into: Floats) -> None:
         into[draw] = block[row, draw]
 
 
-_hook: Any = None  # `assemble` binds it
+_hook: Any = None  # `assemble` binds these
+_ADDS_UP = True
 
 
 def _change(clock: Record, production: Production, board: Board, pulls: Ints, luck: Floats, row: int) -> None:
@@ -154,10 +156,14 @@ def _produce(
 ) -> None:
     world, conditions, state = production.world, production.conditions, production.state
     _take_rewards(clock, tape, pulls, award, count)
-    _work(clock, conditions, costs, pulls, award, count)
+    expected = _work(clock, conditions, costs, pulls, award, count)
     scene, winners = read_only(_scene(clock, conditions, pulls)), read_only(award.winners[:count])
-    production.worth["reward"] += _hook(world, scene, state, winners, read_only(award.rewards[:count]))
-    production.worth["expected_reward"] += _hook(world, scene, state, winners, read_only(conditions.expected[:count]))
+    worth = _hook(world, scene, state, winners, read_only(award.rewards[:count]))
+    if not math.isfinite(worth):
+        raise BadScene
+    production.worth["reward"] += worth
+    # The worth of the mean rewards is the mean worth only if rewards add up.
+    production.worth["expected_reward"] += expected if _ADDS_UP else worth
     _note_pulls(clock["round"], conditions, award, count)
 
 
@@ -170,5 +176,5 @@ def world_phases(world: type[World] | None, compiled: bool = True) -> dict[str, 
         worth = _sum if world.compiles() else World.worth
     return {
         "change": nothing if opening is nothing else assemble(_change, inline=True, _hook=opening),
-        "produce": assemble(_produce, inline=True, _hook=worth),
+        "produce": assemble(_produce, inline=True, _hook=worth, _ADDS_UP=not world.defines("worth")),
     }

@@ -101,6 +101,12 @@ def supposing(view: View, bids: Floats, available: Flags) -> View:
     return View(*((view[:_BIDS] + (bids, available)) + view[_AFTER_AVAILABLE:]))  # type: ignore[arg-type]  # noqa: RUF005
 
 
+@step
+def hiring(view: View, winners: int) -> View:
+    """The view as it would be with another number of places."""
+    return View(*((view.round, winners) + view[2:]))  # noqa: RUF005
+
+
 @kernel
 def average(view: View, arm: int) -> float:
     """An arm's mean reward so far, and 0 before its first pull. `arm` is its position, from 0.

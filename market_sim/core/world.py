@@ -46,6 +46,9 @@ class World(Rule, abstract=True):
     registry: ClassVar[dict[str, Any]] = {}
     hooks: ClassVar[tuple[str, ...]] = ("open", "worth")
     table_columns: ClassVar[dict[str, Any]] = {}
+    ignores_hires: ClassVar[bool] = (
+        False  # whether `open` does the same whoever was hired, so that regret has a meaning
+    )
 
     @optional
     def facts(self, setting: Setting, table: Any, luck: np.random.Generator) -> dict[str, Any]:
@@ -69,15 +72,17 @@ class World(Rule, abstract=True):
 
     @optional
     def worth(self, scene: Scene, state: Any, winners: Any, rewards: Floats) -> float:
-        """What a round is worth, in which these winners yield these rewards. By default it is their sum.
-
-        It is called twice a round: with the rewards, and with their means, for `expected_reward`.
-        """
+        """What a round is worth, in which these winners yield these rewards. By default it is their sum."""
         return rewards.sum()
 
     @classmethod
     def changes(cls) -> bool:
         return any(map(cls.defines, cls.hooks))
+
+    @classmethod
+    def favours_best_means(cls) -> bool:
+        """Whether rewards add up, and hiring an arm leaves its later rewards as they were."""
+        return not cls.defines("worth") and (cls.ignores_hires or not cls.defines("open"))
 
 
 class Steady(World):

@@ -6,7 +6,13 @@ import market_sim as ms
 
 
 class Drifting(ms.World):
-    """Now and then an arm takes on the rewards that a randomly chosen arm started with."""
+    """Now and then an arm takes on the rewards that a randomly chosen arm started with.
+
+    Example:
+        ms.run({"world": {"name": "drifting", "every": 4000}, "budget": 1e4})
+    """
+
+    ignores_hires = True
 
     every: float = Field(2000, ge=1, description="the mean number of rounds between an arm's changes")
 

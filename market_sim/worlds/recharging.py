@@ -6,7 +6,11 @@ import market_sim as ms
 
 
 class Recharging(ms.World):
-    """An arm yields less when it has not rested since its last pull. This is blocking's soft form."""
+    """An arm yields less when it has not rested since its last pull. This is blocking's soft form.
+
+    Example:
+        ms.run({"world": {"name": "recharging", "rest": 3}, "budget": 1e4})
+    """
 
     rest: float = Field(5, ge=1, description="the rounds after which a reward is whole again")
 

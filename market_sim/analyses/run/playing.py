@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from market_sim.analyses.run.ledger_limit import LedgerLimit
-from market_sim.analyses.run.yardsticks import regrets, yardstick_history
+from market_sim.analyses.run.yardsticks import Yardstick, has_overhired, play_yardstick, regrets
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
 from market_sim.core.run import Run
@@ -17,7 +17,7 @@ from market_sim.execution.engines import Engine, start_run
 from market_sim.mechanisms import Mechanism
 from market_sim.results.ledger import Spool
 
-BY_RUN = ("checkpoints", "overhired", "totals", "regret")
+BY_RUN = ("checkpoints", "overhired", "filled", "totals", "regret")
 PER_ARM = ("pulls", "reward", "paid", "payoff", "utilisation", "lump_sum")
 
 
@@ -36,7 +36,7 @@ class Order(NamedTuple):
 def play(orders: Sequence[Order], engine: Engine, limit: LedgerLimit | None, file: Path | None) -> Arrays:
     """With a `limit`, a ledger is kept: in `file`, or else in the result."""
     spool, measured = Spool(file) if limit else None, []
-    yardsticks: dict[Any, Any] = {}
+    yardsticks: dict[Any, Yardstick | None] = {}
     for order, draws in _with_draws(orders):
         population, mechanism = order.population, order.mechanism
         run = start_run(engine, population, mechanism, draws, partial(spool.write, order.run) if spool else None)
@@ -45,7 +45,7 @@ def play(orders: Sequence[Order], engine: Engine, limit: LedgerLimit | None, fil
         run.advance()
         key = id(population), mechanism.scheduler, population.has_random_rounds and order.replication
         if key not in yardsticks:
-            yardsticks[key] = yardstick_history(population, mechanism.scheduler, draws)
+            yardsticks[key] = play_yardstick(population, mechanism.scheduler, draws)
         measured.append(_measure(run, yardsticks[key]))
     joined = {name: np.concatenate([own[name] for own in measured]) for name in measured[0]}
     return joined | ({"ledger": spool.close()} if spool else {})
@@ -59,14 +59,15 @@ def _with_draws(orders: Sequence[Order]) -> Iterator[tuple[Order, Draws]]:
         yield order, draws
 
 
-def _measure(run: Run, yardstick: Any) -> Arrays:
+def _measure(run: Run, yardstick: Yardstick | None) -> Arrays:
     history, accounts = run.history(), run.state.accounts
-    overhired = run.mechanism.scheduler and accounts.tally["most_hired"] > run.population.winners
+    overhired, places = has_overhired(run, yardstick), accounts.tally["places"]
     by_arm = run.pulls, accounts.rewards, run.paid(), run.payoffs(), run.utilisation, run.lump_sums
     return {
         "checkpoints": [len(history)],
         "overhired": [overhired],
+        "filled": [accounts.tally["places_filled"] / places if places else np.nan],
         "totals": history,
-        "regret": np.full(len(history), np.nan) if overhired else regrets(history, yardstick, run.population.rounds),
+        "regret": regrets(history, yardstick) if yardstick and not overhired else np.full(len(history), np.nan),
         **dict(zip(PER_ARM, by_arm, strict=True)),
     }

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from market_sim.analyses.run.ledger_limit import LedgerLimit
 from market_sim.analyses.run.playing import Order, play
 from market_sim.analyses.run.tables import run_tables
+from market_sim.analyses.run.yardsticks import yardstick_notes
 from market_sim.execution import Arrays, Cell, Job, JobOptions, Task
 from market_sim.execution.engines import Engine
 from market_sim.results import Results
@@ -43,8 +44,10 @@ def run(
             for cell in market
         ]
         parts, spools = _play_with_ledger(job, runs) if ledger else (_play(job, runs), None)
+        notes = (note for cell in job.grid.cells for note in yardstick_notes(cell.population, cell.mechanism.scheduler))
+        job.about["notes"] += dict.fromkeys(notes)
         if any(part["overhired"].any() for part in parts):
-            job.about["notes"].append("A scheduler that pulled more than the winners allowed has no regret or bound.")
+            job.about["notes"].append("A mechanism that pulled more than the winners allowed has no regret or bound.")
         return job.deliver(Results(run_tables(job.grid, runs, parts, spools), job.about))
 
 

@@ -27,8 +27,9 @@ def run_tables(
     }
     history["regret"] = measured["regret"]
     by_arm = _describe_arms(cells) | {name: measured[name] for name in PER_ARM}
+    final = _final(cells, history, checkpoints.cumsum() - 1, measured["overhired"])
     tables = {
-        "runs": labelled(labels, 1, _final(cells, history, checkpoints.cumsum() - 1, measured["overhired"])),
+        "runs": labelled(labels, 1, final | {"filled": measured["filled"]}),
         "arms": labelled(labels, [len(cell.population) for cell in cells], by_arm),
         "history": labelled(labels, checkpoints, history),
     }
@@ -41,7 +42,7 @@ def run_tables(
 
 
 def _final(cells: Sequence[Cell], history: Arrays, last_rows: Any, overhired: Any) -> Arrays:
-    """How each run ended. A scheduler that pulled more than K is not scored against the bound for K."""
+    """How each run ended. A mechanism that pulled more than K is not scored against the bound for K."""
     final = {"rounds" if name == "round" else name: column[last_rows] for name, column in history.items()}
     final["overpayment"] = final["paid"] / np.where(final["total_cost"] > 0, final["total_cost"], np.nan) - 1
     schedulers = np.array([cell.mechanism.scheduler for cell in cells])

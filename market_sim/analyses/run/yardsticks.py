@@ -1,5 +1,8 @@
 """What a run is measured against: `optimal` for an auction, `greedy` and the LP bound for a scheduler."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from market_sim.core.arrays import Floats
@@ -14,8 +17,15 @@ _ROUND, _EXPECTED, _PAID = map(TOTALS.index, ("round", "expected_reward", "paid"
 _YARDSTICKS = {False: Mechanism.build("optimal"), True: Mechanism.build("greedy")}
 
 
-def yardstick_history(population: Population, scheduler: bool, draws: Draws) -> Floats:
-    """The yardstick's totals at each checkpoint, with truthful bids."""
+class Yardstick(NamedTuple):
+    history: Floats  # its totals at each checkpoint
+    ended_by_budget: bool
+
+
+def play_yardstick(population: Population, scheduler: bool, draws: Draws) -> Yardstick | None:
+    """It meets the same arms, absences and drift as the run, with truthful bids. Some worlds have none."""
+    if not population.world.favours_best_means():
+        return None
     run = Run(population.truthful(), _YARDSTICKS[scheduler], draws)
     if (
         population.blocking
@@ -26,23 +36,50 @@ def yardstick_history(population: Population, scheduler: bool, draws: Draws) -> 
         run.advance()
     else:
         repeat_to_end(run)
-    return run.history()
+    nearly_spent = run.spent + population.winners * population.max_cost >= population.budget
+    return Yardstick(run.history(), nearly_spent and not scheduler and run.round != population.rounds)
 
 
-def regrets(history: Floats, yardstick: Floats, rounds: int | None) -> Floats:
-    """Expected reward lost by each checkpoint: at equal spending, or in equal rounds if rounds end the yardstick."""
-    along = _ROUND if yardstick[-1, _ROUND] == rounds else _PAID
-    best = np.interp(history[:, along], np.append(0, yardstick[:, along]), np.append(0, yardstick[:, _EXPECTED]))
-    best[-1] = yardstick[-1, _EXPECTED]
+def has_overhired(run: Run, yardstick: Yardstick | None) -> bool:
+    """Whether hiring more than K gave it an edge. An auction may try every arm once, and a budget buys no more so."""
+    population, tally = run.population, run.state.accounts.tally
+    if run.mechanism.scheduler:
+        return bool(tally["most_hired"] > population.winners)
+    beyond_places = run.pulls.sum() - tally["places_filled"]
+    return bool(yardstick and not yardstick.ended_by_budget and beyond_places > len(population) - population.winners)
+
+
+def regrets(history: Floats, yardstick: Yardstick) -> Floats:
+    """Expected reward lost by each checkpoint: in equal rounds, or at equal spending if money ends the yardstick."""
+    along, totals = _PAID if yardstick.ended_by_budget else _ROUND, yardstick.history
+    best = np.interp(history[:, along], np.append(0, totals[:, along]), np.append(0, totals[:, _EXPECTED]))
+    best[-1] = totals[-1, _EXPECTED]
     return best - history[:, _EXPECTED]
 
 
 def reward_bound(population: Population) -> float:
-    """The LP bound on any scheduler's expected reward."""
+    """The LP bound on any scheduler's expected reward. It is NaN where the market changes, which the LP leaves out."""
     from market_sim.scheduling import lp_bound, typed_lp_bound
+
+    if not population.is_steady:
+        return np.nan
 
     terms = population.rounds, population.winners
     variances = population.random_delays.variances if population.random_delays else None
     if len(population.job_shares) > 1:
         return typed_lp_bound(population.means, population.delays, population.job_shares, *terms, variances)
     return lp_bound(population.means[0], population.delays[0], *terms, None if variances is None else variances[0])
+
+
+def yardstick_notes(population: Population, scheduler: bool) -> Iterator[str]:
+    """What is left empty, and why."""
+    world = population.world
+    if world.defines("worth"):
+        yield (
+            f"In the world {world.name!r}, reward is the rounds' worth, and the arms table has each arm's own. "
+            "Its mean has no formula, so expected_reward repeats it, and regret is left empty."
+        )
+    elif not world.favours_best_means():
+        yield f"Regret is left empty: in the world {world.name!r}, hiring the best means need not be best in the end."
+    if scheduler and not population.is_steady:
+        yield "The LP bound and α-regret are left empty, as they assume a market that does not change."
