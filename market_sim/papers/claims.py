@@ -1,7 +1,7 @@
 """A claim, and the statistics that decide it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -44,6 +44,7 @@ class Claim(NamedTuple):
     estimate: Estimate  # the figure that `ours` leads with
     criterion: str
     holds: Verdict
+    added: bool = False  # by us: the paper does not make it
 
 
 def all_hold(verdicts: Iterable[Verdict]) -> Verdict:
@@ -71,10 +72,12 @@ def growth_exponent(table: pd.DataFrame, x: str, y: str, unit: str) -> Estimate:
     )
 
 
-def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:
+def claims_table(parts: Mapping[str, Iterable[Claim]]) -> pd.DataFrame:
+    """A row for each claim, with the title of the `part` of the paper that it is in."""
     rows = [
-        claim._asdict() | {"estimate": claim.estimate.mean, "low": claim.estimate.low, "high": claim.estimate.high}
+        {**claim._asdict(), **claim.estimate._asdict(), "estimate": claim.estimate.mean, "part": part}
+        for part, claims in parts.items()
         for claim in claims
     ]
-    columns = ["name", "statement", "paper", "ours", "estimate", "low", "high", "criterion", "holds"]
+    columns = ["name", "statement", "paper", "ours", "estimate", "low", "high", "criterion", "holds", "added", "part"]
     return pd.DataFrame(rows, columns=columns).astype({"estimate": float, "holds": "boolean"})

@@ -5,7 +5,7 @@ from typing import Any
 
 from market_sim.report import Chart
 
-_PANEL_WIDTH, _LEGEND_WIDTH, _HEIGHT = 3.7, 1.6, 3.7
+_PANEL_WIDTH, _LEGEND_WIDTH, _HEIGHT = 3.3, 1.6, 3.5
 
 
 def side_by_side(name: str, caption: str, panels: Mapping[str, Callable[..., Any]], one_legend: bool = True) -> Chart:

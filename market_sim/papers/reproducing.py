@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -46,7 +47,7 @@ def _study(name: str, quick: bool, experiments: Experiments, fingerprint: str) -
     for number, topic in enumerate(paper.topics, 1):
         logging.getLogger("market_sim").info(f"Part {number} of {len(paper.topics)}: {topic.TITLE}")
         tables.update(topic.measure(experiments))
-    claims = claims_table(claim for topic in paper.topics for claim in topic.judge(tables))
+    claims = claims_table({topic.TITLE: topic.judge(tables) for topic in paper.topics})
     about = {
         "scenario": next(iter(experiments.scenarios.values())),
         "scenarios": experiments.scenarios,
@@ -60,9 +61,17 @@ def _study(name: str, quick: bool, experiments: Experiments, fingerprint: str) -
 
 
 def write_reproduction(result: Reproduction, folder: str | Path) -> Path:
-    """Write a reproduction's `report.html` and its `figures/` into a folder, and return the page's path."""
+    """Write a reproduction's `report.html` and its `figures/` into a `folder`, and return the page's path.
+
+    Example:
+        write_reproduction(ms.load("out/aucb"), "out/again")
+    """
     paper = PAPERS[result.about["options"]["paper"]]
-    parts: list[Section | Chart] = [*result.sections()]
-    for topic in paper.topics:
-        parts += [Section(topic.TITLE), *topic.charts(result.tables)]
-    return write_page(Path(folder), paper.title, parts)
+    parts: list[Section | Chart] = [result.tally(), Section(text=result.about["market"])]
+    parts += [Section(whose, table=rows[["no.", "holds", "claim"]]) for whose, rows in result.by_author()]
+    titles = result.claims.get("part", pd.Series("The evidence", result.claims.index))  # format 1 saved no parts
+    for title, rows in result.claims_shown().groupby(titles, sort=False):
+        criteria = "\n".join(["What it takes to hold:", *result.criteria()[rows.index]])
+        parts += [Section(title, table=rows), Section(text=criteria, topic=title)]
+    parts += [replace(chart, topic=topic.TITLE) for topic in paper.topics for chart in topic.charts(result.tables)]
+    return write_page(Path(folder), paper.title, [*parts, result.assumed()], result.about)

@@ -16,12 +16,13 @@ from market_sim.plots.incentives import (
     truthful_against_equilibrium,
 )
 from market_sim.plots.palette import colours
-from market_sim.plots.runs import by_mechanism, curves, schedule_chart
+from market_sim.plots.runs import by_mechanism, curves, differences, schedule_chart
 
 __all__ = [
     "by_mechanism",
     "colours",
     "curves",
+    "differences",
     "equilibrium_bids",
     "equilibrium_path",
     "gains_by_arm",

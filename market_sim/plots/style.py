@@ -1,25 +1,36 @@
 """What the figures have in common."""
 
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import AutoLocator, FuncFormatter
 
 from market_sim.errors import InputError
+from market_sim.plots.palette import colours
 from market_sim.results.intervals import mean_with_bounds
 from market_sim.scenario import Scenario
 
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 1, "linestyle": ":", "zorder": 1}
 _KEYS = Scenario.model_fields.keys() - {"rounds"}  # a table's rounds were played; the swept ones are max_rounds
-_NUMERIC_KEYS = ["budget", "max_cost", "max_rounds", "seed", "winners"]
+_NUMERIC_KEYS = ["budget", "max_cost", "max_rounds", "min_quality", "seed", "winners"]
+_MARKERS = "os^DvPX*"
+_DASHES = "-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1))  # 5 by 8 markers: 40 pairs
 
 
 def plain(text: object) -> str:
     """Keep a name as text: Matplotlib reads $…$ as mathematics, and hides a label that starts with _."""
     return str(text).replace("$", r"\$").replace("_", "\N{ZERO WIDTH SPACE}_", str(text).startswith("_"))
+
+
+def line_looks(names: Iterable[object]) -> dict[str, dict[str, Any]]:
+    """A colour, a marker and a dash for each name, so that lines can be told apart in greyscale too."""
+    looks = zip(colours(names).items(), cycle(_MARKERS), cycle(_DASHES), strict=False)
+    return {name: {"color": colour, "marker": marker, "linestyle": dash} for (name, colour), marker, dash in looks}
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -35,11 +46,14 @@ def finish(ax: Axes, x: str, y: str, legend: str | None = "", counts: str = "") 
     ax.set(xlabel=plain(x.replace("_", " ")), ylabel=plain(y.replace("_", " ")))
     for name in counts:
         getattr(ax, f"{name}axis").set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    if "x" in counts and isinstance(ax.xaxis.get_major_locator(), AutoLocator):
+        ax.locator_params("x", nbins=5)  # numbers written in full need room
     ax.grid(color="#e8e8e8", linewidth=0.8)
     ax.set_axisbelow(True)
     sns.despine(ax=ax)
     if legend is not None and ax.get_legend_handles_labels()[0]:
-        ax.legend(title=legend or None, frameon=False, loc="upper left", bbox_to_anchor=(1, 1), alignment="left")
+        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
+        ax.legend(title=legend or None, frameon=False, handlelength=2.8, **beside)  # long enough to show a dash
     return ax
 
 

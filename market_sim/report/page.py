@@ -1,19 +1,24 @@
-"""One HTML page of sections and charts."""
+"""One HTML page: the answer, then the findings with their charts, then what was assumed and what the words mean."""
 
 import base64
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import tomli_w
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from market_sim import __version__
-from market_sim.results.sections import Section, as_html
+from market_sim.report.terms import mechanisms_in, terms_in
+from market_sim.results.sections import ANSWER, ASSUMED, TERMS, Section, section_as_html, styles
+
+WIDTH = 6.8  # inches: a chart's text is still legible when a phone shrinks it
+_LONGEST_SCENARIO_SHOWN = 20_000
 
 
 @dataclass(frozen=True)
@@ -24,22 +29,54 @@ class Chart:
     caption: str
     draw: Callable[..., Any]
     panels: tuple[int, int] = (1, 1)
-    size: tuple[float, float] = (7.5, 4.2)
+    size: tuple[float, float] = (WIDTH, 3.8)
+    topic: Hashable = ""  # of the sections that it follows. Without any, it follows them all
 
 
-def write_page(folder: Path, title: str, parts: Iterable[Section | Chart], scenario: str = "") -> Path:
-    """Write `report.html`, and each chart under `figures/` as PNG and PDF."""
+Part = Section | Chart
+
+
+def write_page(folder: Path, title: str, parts: Iterable[Part], about: Mapping[str, Any]) -> Path:
+    """Write `report.html`, and each chart under `figures/` as PNG and PDF. `about` is the result's."""
     (folder / "figures").mkdir(parents=True, exist_ok=True)
+    ordered = _in_order(list(parts))
     blocks = [
         {"caption": part.caption, "png": _save(part, folder / "figures"), "wide": part.panels[1] > 1}
         if isinstance(part, Chart)
-        else {"html": Markup(as_html([part]))}
-        for part in parts
+        else {"html": Markup(section_as_html(part))}
+        for part in ordered
     ]
+    scenarios = list(about.get("scenarios", {}).values()) or [about["scenario"]]
+    terms = terms_in(" ".join(map(_words, ordered))) | mechanisms_in(scenarios)
+    scenario = tomli_w.dumps(scenarios[0]) if len(scenarios) == 1 else ""
+    scenario = scenario if len(scenario) < _LONGEST_SCENARIO_SHOWN else ""
     template = jinja2.Template(files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True)
-    page = folder / "report.html"
-    page.write_text(template.render(title=title, blocks=blocks, scenario=scenario, version=__version__), "utf-8")
+    text = template.render(
+        title=title, styles=Markup(styles()), blocks=blocks, terms=terms, scenario=scenario, version=__version__
+    )
+    (page := folder / "report.html").write_text(text, "utf-8")
     return page
+
+
+def _in_order(parts: Sequence[Part]) -> list[Part]:
+    """The answer first, and each chart after the last section of its topic. The page has its own list of terms."""
+    sections = [part for part in parts if isinstance(part, Section) and part.topic not in (ASSUMED, TERMS)]
+    sections.sort(key=lambda section: section.topic != ANSWER)
+    last = {section.topic: place for place, section in enumerate(sections) if section.topic}
+    charts = [part for part in parts if isinstance(part, Chart)]
+    ordered: list[Part] = []
+    for place, section in enumerate(sections):
+        ordered += [section, *(chart for chart in charts if last.get(chart.topic) == place)]
+    others = [chart for chart in charts if chart.topic not in last]
+    assumed = [part for part in parts if part.topic == ASSUMED]
+    return [*ordered, *[Section("More figures")] * bool(others), *others, *assumed]
+
+
+def _words(part: Part) -> str:
+    if isinstance(part, Chart):
+        return part.caption
+    cells = [] if part.table is None else [*part.table.columns, *part.table.to_numpy().flat]
+    return " ".join(map(str, [part.title, part.text, *cells]))
 
 
 def _save(chart: Chart, folder: Path) -> str:
@@ -47,6 +84,7 @@ def _save(chart: Chart, folder: Path) -> str:
     chart.draw(ax=figure.subplots(*chart.panels))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in a script that the font lacks
-        for suffix in ("png", "pdf"):
-            figure.savefig(folder / f"{chart.name}.{suffix}", dpi=130)
+        figure.savefig(folder / f"{chart.name}.png", dpi=150)
+        figure.set_layout_engine("none")  # the layout is half the work, and is done
+        figure.savefig(folder / f"{chart.name}.pdf")
     return base64.b64encode((folder / f"{chart.name}.png").read_bytes()).decode()

@@ -14,7 +14,7 @@ from market_sim import __version__
 from market_sim.errors import InputError
 from market_sim.results.files import Format, read_table
 from market_sim.results.folder import Folder, read_manifest
-from market_sim.results.sections import Section, as_html, as_text
+from market_sim.results.sections import ASSUMED, Section, as_html, as_text
 
 if TYPE_CHECKING:
     from market_sim.scenario import Scenario
@@ -92,7 +92,7 @@ class Tables:
     def sections(self) -> list[Section]:
         notes = "\n".join(f"- {note}" for note in self.about["notes"])
         opening = [Section(text=self.about["market"])] if self.about["market"] else []
-        return [*opening, *self.findings(), *([Section("Assumed", notes)] if notes else [])]
+        return [*opening, *self.findings(), *([Section("Assumed", notes, topic=ASSUMED)] if notes else [])]
 
     def __repr__(self) -> str:
         return as_text(self.sections())

@@ -20,7 +20,7 @@ from rich.text import Text
 from market_sim.results.html_table import as_html_table, is_numeric
 
 _WIDEST_UNWRAPPED, _NARROWEST_WRAPPED = 40, 24
-ANSWER, TERMS = "answer", "terms"  # the topics that a report puts first and last
+ANSWER, ASSUMED, TERMS = "answer", "assumed", "terms"  # the topics that a report puts first and last
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from pathlib import Path
 from threading import Event
 
 import pandas as pd
@@ -37,9 +38,12 @@ def test_the_saved_tables_load_unchanged(paper, folders, request):
 def test_the_report_opens_with_the_claims_and_holds_every_figure(paper, folders, request):
     result = request.getfixturevalue(paper)
     page = (folders / paper / "report.html").read_text("utf-8")
-    first_table = html.unescape(page[: page.index("</table>")])
-    assert all(statement in first_table for statement in result.claims["statement"])
-    assert "quick version" in first_table
+    own, added, *_ = html.unescape(page).split("</table>")
+    assert all(claim.statement in (added if claim.added else own) for claim in result.claims.itertuples())
+    assert f"The paper's own claims ({(~result.claims['added']).sum()}): " in own
+    assert "quick version" in own
+    assert "`" not in page
+    assert "More figures" not in page  # each stands with its claims
     pictures, prints = ({path.stem for path in (folders / paper).glob(f"figures/*.{end}")} for end in ("png", "pdf"))
     assert pictures == prints
     assert page.count('src="data:image/png') == len(pictures) >= 10
@@ -59,11 +63,23 @@ def test_every_axis_is_named_and_a_mechanism_keeps_its_colour(paper, request):
     assert len(colours) == len(dict(colours)) == len(set(dict(colours).values())) > 1
 
 
+@pytest.mark.parametrize("paper", papers.PAPERS)
+def test_a_first_release_folder_counts_the_same_claims_as_added(paper, request):
+    saved = ms.load(Path(__file__).parents[1] / "saved" / "format-1" / f"reproduce-{paper}-parquet")
+    then, now = (
+        {whose: set(result.claims["name"][rows.index]) for whose, rows in result.by_author()}
+        for result in (saved, request.getfixturevalue(paper))
+    )
+    assert then.keys() == now.keys()
+    assert all(then[whose] <= now[whose] for whose in now)
+    assert "`" not in str(saved)
+
+
 def test_the_command_prints_the_claims_and_saves_under_out(one_topic, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     answer = CliRunner().invoke(app, ["reproduce", "blocking", "--quick"])
     assert answer.exit_code == 0
-    assert "3 claims: 1 yes, 2 no, 0 undecided" in answer.stdout
+    assert "own claims (1): 0 yes, 1 no, 0 unclear.\nClaims that we added (2): 1 yes, 1 no, 0 unclear." in answer.stdout
     assert len(ms.load("out/blocking-quick").claims) == 3
 
 

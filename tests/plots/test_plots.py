@@ -1,6 +1,7 @@
 """A figure's plotted values are those of the column that its axis names."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import stats
@@ -46,6 +47,28 @@ def test_curves_stop_when_the_first_run_does():
 
 def test_one_run_has_no_band():
     assert not draw(ms.plots.curves, ms.run(small()).history)[0].collections
+
+
+def test_differences_are_paired():
+    runs = ms.run(small("aucb", "separate", markets=4, sweep={"budget": [200, 400]})).runs
+    rewards = runs.query("budget == 400").pivot(index="market", columns="mechanism", values="reward")
+    interval = np.array(stats.ttest_rel(rewards["aucb"], rewards["separate"]).confidence_interval())
+    ax, _ = draw(ms.plots.differences, runs, "budget", baseline="separate", relative=True)
+    assert line(ax, "aucb")[1] == pytest.approx([400, rewards["aucb"].mean() / rewards["separate"].mean() - 1])
+    assert ax.collections[0].get_segments()[1][:, 1] == pytest.approx(interval / rewards["separate"].mean())
+    ax, _ = draw(ms.plots.differences, runs.query("budget == 400"))
+    assert ax.collections[0].get_segments()[0][:, 0] == pytest.approx(-interval[::-1])
+    with pytest.raises(ms.InputError, match="Did you mean 'aucb'"):
+        draw(ms.plots.differences, runs, "budget", baseline="acub")
+    with pytest.raises(ms.InputError, match="two mechanisms"):
+        draw(ms.plots.differences, runs.query("mechanism == 'aucb'"), "budget")
+
+
+def test_curves_differ_in_more_than_colour():
+    rules = [{"name": "aucb", "label": f"rule {number}"} for number in range(8)]
+    ax, _ = draw(ms.plots.curves, ms.run(small(*rules)).history)
+    assert len({line.get_marker() for line in ax.lines}) == 8
+    assert ax.lines[0].get_linestyle() != ax.lines[1].get_linestyle()
 
 
 def test_payoffs_against_bids(audit):
@@ -115,6 +138,7 @@ def swept():
         "who_is_hired": compared.hires,
         "by_mechanism": runs.runs,
         "curves": runs.history,
+        "differences": pd.concat([runs.runs, runs.runs.assign(mechanism="twin")]),
         "schedule_chart": runs.ledger,
         "gains_by_arm": audit.gains,
         "payment_against_cost": audit.payments,

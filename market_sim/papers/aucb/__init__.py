@@ -11,9 +11,9 @@ PAPER: Paper = Paper(
     (
         "Unless an axis or a claim says otherwise, a market has 60 arms, 20 winners a round, a budget of 500,000 and "
         "truthful bids. Means and costs are uniform from 0.1 to 1.",
-        "The slides give no formula for `separate`. Its exploring budget here is a public replication's, so margins "
-        "over it need not equal the authors'.",
-        "0.1-first and 0.5-first are `epsilon-first`. Their averages keep changing after exploration; the slides can "
+        "The slides give no formula for the baseline called separate. Its exploring budget here is a public "
+        "replication's, so margins over it need not equal the authors'.",
+        "0.1-first and 0.5-first are epsilon-first. Their averages keep changing after exploration; the slides can "
         "be read either way.",
         "The slides call σ a variance. Its range fits a standard deviation, and it is used as one.",
         "Intervals are over markets. Every mechanism meets the same markets and the same luck.",

@@ -71,13 +71,14 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     gain = Estimate(best["gain"], best["gain_low"], best["gain_high"])
     yield Claim(
         "run_truthful",
-        "Beyond the paper: over the whole run, no constant bid beats an arm's cost",
+        "Over the whole run, no constant bid beats an arm's cost",
         "not claimed",
         f"The largest gain is {gain.text()} (99%, joint), for an arm that earns {number(best['truthful_payoff'])} "
         f"by honesty. {gains['profitable'].sum()} of {len(gains)} arms gain by lying alone.",
         gain,
         f"In {audited}, no arm's best bid gains on fresh luck, by bounds that hold jointly at 99%.",
         not gains["profitable"].any(),
+        added=True,
     )
 
 

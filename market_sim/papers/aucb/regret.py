@@ -39,9 +39,9 @@ def judge(tables: Evidence) -> Iterator[Claim]:
         f"Paying winners above their costs accounts for {overpaid.text(percent)} of it.",
         exponent,
         f"The exponent's interval lies below {SUBLINEAR}: a logarithm's is about 0.1 here, and a line's is 1. Regret "
-        "is against the paper's `optimal`, which pays only the bids. The bound has no stated constant, so only its "
-        "growth is tested. Overpayment is valued at `optimal`'s reward per unit of money; it can pass 100% of the "
-        "regret, as `optimal` does not quite have the best ratio of reward to cost.",
+        "is against the paper's optimal, which pays only the bids. The bound has no stated constant, so only its "
+        "growth is tested. Overpayment is valued at optimal's reward per unit of money; it can pass 100% of the "
+        "regret, as optimal does not quite have the best ratio of reward to cost.",
         exponent.below(SUBLINEAR),
     )
 

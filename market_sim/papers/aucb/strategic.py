@@ -37,7 +37,7 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     left = (own["exploitability"] / own["payoff_equilibrium"]).mean()
     yield Claim(
         "reward_survives_strategy",
-        "Beyond the paper: AUCB keeps its reward when the arms best-respond",
+        "AUCB keeps its reward when the arms best-respond",
         "not examined",
         f"Its reward changes by {change.text(percent)}. The search converged in {own['converged'].sum()} of "
         f"{len(own)} markets; arms could still add {percent(left)} to their payoffs.",
@@ -46,6 +46,7 @@ def judge(tables: Evidence) -> Iterator[Claim]:
         f"{number(own['budget'].iloc[0])}. A search that does not converge counts with its last bids. Converged: "
         f"{_convergence(tables)}.",
         change.above(-0.01),
+        added=True,
     )
 
     before, after = (
@@ -56,12 +57,13 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     words = (f"{after[name].text(percent)} over {name} (truthful: {percent(before[name].mean)})" for name in ranked)
     yield Claim(
         "margin_survives_strategy",
-        "Beyond the paper: AUCB still earns 12.49% more than each baseline then",
+        "AUCB still earns 12.49% more than each baseline then",
         "not examined",
         "; ".join(words) + ".",
         after[ranked[0]],
         "In the same markets, with every mechanism at its own equilibrium, each interval lies above 12.49%.",
         all_hold(margin.above(CLAIMED_MARGIN) for margin in after.values()),
+        added=True,
     )
 
 

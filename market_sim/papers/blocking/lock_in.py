@@ -48,6 +48,7 @@ def judge(tables: Evidence) -> Iterator[Claim]:
             regret,
             "The interval of the mean regret lies below 0. A run pulls ahead when it leads by 0.01 a round.",
             regret.below(0),
+            added=delays == _DRAWN,
         )
 
     history = histories.get_group(_WORSE)
@@ -58,13 +59,14 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     yield Claim(
         "logarithmic_on_every_instance",
         "Regret against greedy is O(log T) on every instance",
-        "O(log T)",
+        "O(log T), of the (1 − 1/e)-regret",
         f"It grows as T to the power {exponent.text(two_places)} with delays {_WORSE} and means "
         f"{', '.join(map(str, _MEANS[_WORSE]))}: after {rounds:,} rounds, {number(lost)} a round is lost.",
         exponent,
         f"On this instance, which a search found, the exponent's interval over the last decade lies below {SUBLINEAR}. "
         "Its gaps are wide, so the means are soon learnt. Result 3 itself is on (1 − 1/e)-regret, and is not touched.",
         exponent.below(SUBLINEAR),
+        added=True,
     )
 
 

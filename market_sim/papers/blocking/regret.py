@@ -95,13 +95,14 @@ def _judge_growth(growth: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Claim]
         yield Claim(
             f"logarithmic_with_{name}_delays",
             f"With {name} delays, regret against greedy grows as log T",
-            "O(log T)",
+            "O(log T), of the (1 − 1/e)-regret",
             f"It grows as T to the power {exponent.text(two_places)}, from T = {longest // 10:,} to {longest:,}. At "
             f"T = {ROUNDS:,} it is {Estimate.of(early.get_group(name)).text()}.",
             exponent,
             f"The exponent's interval lies below {SUBLINEAR}: a logarithm's is under 0.1 here, and a line's is 1. A "
             "failure says that the logarithm has not set in by then, not that it never will.",
             exponent.below(SUBLINEAR),
+            added=True,
         )
 
 
@@ -136,6 +137,7 @@ def _judge_equal_delays(table: pd.DataFrame) -> Iterator[Claim]:
             f"At T = {longest:,}, the ratio's interval lies above 1 at each of those delays. The bound is on a limit, "
             "which a finite run can only approach.",
             all_hold(verdicts),
+            added=column == "divergence_bound",
         )
 
 

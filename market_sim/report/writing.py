@@ -1,0 +1,32 @@
+"""`write_report`: each kind of result's page."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from market_sim.errors import InputError
+from market_sim.report import choices, lies, runs, schedules, strategic
+from market_sim.report.page import Part, write_page
+from market_sim.results import Tables
+
+_REPORTS: dict[str, tuple[str, Callable[[Any], Iterator[Part]]]] = {
+    "run": ("How the mechanisms compare", runs.run_parts),
+    "audit": ("Who gains by lying", lies.audit_parts),
+    "collusion": ("What a ring gains", lies.collusion_parts),
+    "equilibrium": ("When every arm best-responds", strategic.equilibrium_parts),
+    "tournament": ("A tournament of strategies", strategic.tournament_parts),
+    "compare": ("Which mechanism to adopt", choices.comparison_parts),
+    "schedule": ("The best schedule found", schedules.schedule_parts),
+}
+
+
+def write_report(result: Tables, folder: str | Path) -> Path:
+    """Write `report.html` and `figures/` for the `result` of any analysis into a `folder`, and return the page's path.
+
+    Example:
+        ms.write_report(ms.load("out/audit"), "out/again")
+    """
+    if result.kind not in _REPORTS:
+        raise InputError("A reproduction's report is written by market_sim.papers.write_reproduction.")
+    title, parts = _REPORTS[result.kind]
+    return write_page(Path(folder), title, parts(result), result.about)
