@@ -1,6 +1,8 @@
 """The `market-sim` command. It imports little until it must, so that --help is quick."""
 
+import atexit
 import functools
+import gc
 import inspect
 import logging
 import os
@@ -43,8 +45,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Allow --out to be a fold
 Jobs = Annotated[int | None, Option(metavar="N", help="The cores to use; by default, all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")]
 EngineName = Annotated[Engine, Option(help="All give the same results. auto compiles each run that it can.")]
-Effort = Annotated[int, Option(metavar="N", help="Multiplies the replications, to narrow the bounds.")]
-Passes = Annotated[int, Option(metavar="N", help="Stop after so many passes over the arms.")]
+Effort = Annotated[int, Option(metavar="N", help="Multiplies the work allowed, to settle what is unclear.")]
+Passes = Annotated[int | None, Option(metavar="N", help="The most turns that an arm gets to change its bids.")]
+Bids = Annotated[Literal["timed", "constant"], Option(help="Whether an arm's bid may change during the run.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -138,6 +141,11 @@ def _scenario(file: Path | None, changes: list[str] | None, plugins: list[Path] 
     return as_scenario(file, _parse_changes(changes))
 
 
+def _given(**options: Any) -> dict[str, Any]:
+    """The options that were typed, so that each default stands only in its analysis."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _announce(result: object, out: Path | None) -> None:
     print(result)
     if out is not None:
@@ -197,35 +205,44 @@ def audit(
     scenario: "ms.Scenario",
     job: dict[str, Any],
     arms: Annotated[list[str] | None, Option("--arm", metavar="NAME", help="Audit only this arm. Repeatable.")] = None,
+    lies: Annotated[
+        list[str] | None, Option("--lie", metavar="NAME", help="Try this strategy of yours too. Repeatable.")
+    ] = None,
     effort: Effort = 1,
     engine: EngineName = "auto",
 ) -> object:
     """Say who gains by lying, and how much."""
-    return ms.audit(scenario, engine, effort=effort, arms=arms or None, **job)
+    own = _given(lies=list(map(_parse_value, lies or ())) or None)
+    return ms.audit(scenario, engine, effort=effort, arms=arms or None, **own, **job)
 
 
 @_analysis
 def equilibrium(
     scenario: "ms.Scenario",
     job: dict[str, Any],
-    max_passes: Passes = 12,
+    max_passes: Passes = None,
+    bids: Bids = "timed",
     effort: Effort = 1,
     engine: EngineName = "auto",
 ) -> object:
     """Say what is left once all the arms best-respond."""
-    return ms.equilibrium(scenario, engine=engine, effort=effort, max_passes=max_passes, **job)
+    return ms.equilibrium(scenario, engine=engine, effort=effort, bids=bids, **_given(max_passes=max_passes), **job)
 
 
 @_analysis
 def compare(
     scenario: "ms.Scenario",
     job: dict[str, Any],
-    max_passes: Passes = 12,
+    max_passes: Passes = None,
+    bids: Bids = "timed",
     effort: Effort = 1,
+    no_tune: Annotated[bool, Option("--no-tune", help="Leave every option as it is.")] = False,
     engine: EngineName = "auto",
 ) -> object:
-    """Say which mechanism to adopt, in one table."""
-    return ms.compare(scenario, engine, effort=effort, max_passes=max_passes, **job)
+    """Say which mechanism to adopt, set how, and how sure that is."""
+    return ms.compare(
+        scenario, engine, effort=effort, bids=bids, tune=not no_tune, **_given(max_passes=max_passes), **job
+    )
 
 
 @_analysis
@@ -241,7 +258,7 @@ def tournament(
     engine: EngineName = "auto",
 ) -> object:
     """Play mixes of strategies, and say where imitation leads."""
-    chosen: dict[str, Any] = {"strategies": list(map(_parse_value, strategies))} if strategies else {}
+    chosen = _given(strategies=list(map(_parse_value, strategies or ())) or None)
     return ms.tournament(scenario, engine=engine, steps=steps, effort=effort, **chosen, **job)
 
 
@@ -328,4 +345,8 @@ def main() -> None:
     notices.setLevel(logging.INFO)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # a legacy code page would lose names, and the tables' rules
+    gc.set_threshold(
+        100_000
+    )  # importing makes that many objects that last, and collecting them is a fifth of the start
+    atexit.register(gc.freeze)
     app(prog_name="market-sim")

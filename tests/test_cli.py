@@ -71,3 +71,16 @@ def test_list_names_every_rule_and_its_options():
 def test_help_imports_nothing_heavy():
     check = "import sys, market_sim.cli; print(*{'numpy', 'numba', 'pandas', 'mesa'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == ""
+
+
+def test_a_file_with_no_known_heading_shows_its_real_headings(tmp_path):
+    (tmp_path / "arms.csv").write_text("Nom;Note;Prix\nann;0,9;12,5\n")
+    result = invoke("run", "--set", f"arms.table={tmp_path / 'arms.csv'}")
+    assert (result.exit_code, "'Nom', 'Note', 'Prix'" in result.stderr) == (2, True)
+
+
+def test_the_search_options_reach_their_analyses(tmp_path):
+    words = ["--set=arms.count=4", "--set=winners=2", "--set=budget=40", "--set=mechanisms=aucb", "--max-passes=1"]
+    assert invoke("compare", *words, "--bids=constant", "--no-tune", "--out", tmp_path).exit_code == 0
+    options = ms.load(tmp_path).about["options"]
+    assert (options["bids"], options["tune"], options["max_passes"]) == ("constant", False, 1)

@@ -163,7 +163,7 @@ def assemble(template: Function, *, inline: bool = False, **parts: Any) -> Funct
 
 def in_python(template: Function, **parts: Any) -> Function:
     """`template` as Python, with `parts` bound. It must always give the kernels that it calls the same types."""
-    called = {name: template.__globals__.get(name) for name in template.__code__.co_names} | parts
+    called = {name: template.__globals__.get(name, ()) for name in template.__code__.co_names} | parts
     return bind(template, **parts | {name: for_python(own) for name, own in called.items() if is_compiled(own)})
 
 

@@ -42,6 +42,10 @@ class Mechanism(Rule, abstract=True):
         """How many random numbers `view.luck` should hold in each round."""
         return 0
 
+    def suits(self, setting: Setting) -> bool:
+        """Whether `compare` should offer it in this market, when no mechanism is named."""
+        return True
+
     def ranges(self, setting: Setting) -> dict[str, tuple[float, float]]:
         """The options that `compare` may tune, each with its lowest and its highest sensible value."""
         return {}

@@ -11,6 +11,7 @@ from market_sim import limits
 from market_sim.errors import InputError
 from market_sim.scenario.reading.files import read_text
 from market_sim.scenario.reading.layout import Header
+from market_sim.scenario.reading.numerals import Numerals
 from market_sim.scenario.reading.sheet import Sheet, fold, listed
 
 _SEPARATORS = ",;\t|"
@@ -27,11 +28,17 @@ def read_delimited(
         raise InputError(f"{path}: the table is empty.")
     marks = _SEPARATORS[::-1] if names else _SEPARATORS  # among data, a comma is the likeliest to be something else
     headers = {mark: Header.find(_reader(text, mark), wanted, names) for mark in marks}
-    separator = max(headers, key=lambda mark: headers[mark].merit)
+    separator = max(headers, key=lambda mark: _merit(headers[mark]))
     header = headers[separator]
     header.check(str(path), wanted, names_key)
     table = header.table(_rows(path, _reader(text, separator), header, wanted))
     return Sheet(str(path), table, header.notes, may_use_decimal_commas=separator == ";")
+
+
+def _merit(header: Header) -> tuple[int, bool, int]:
+    """Where no wanted heading is found, a row of words beats a row as wide that holds numbers."""
+    wanted, width = header.merit
+    return wanted, width > 1 and not Numerals(header.headings).valid.any(), width
 
 
 def _reader(text: str, separator: str) -> Any:
