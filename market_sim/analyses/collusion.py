@@ -1,26 +1,30 @@
 """`collude`: what a ring of arms gains by choosing its bids together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from market_sim.analyses.reruns import JOINT_RISK, Bids, Replications, Reruns, as_names, auction_cells
+from market_sim.analyses.audit.cases import FIRST_FRESH, Case, allowed_seconds, decide, sample
+from market_sim.analyses.audit.survey import survey
+from market_sim.analyses.evidence import JOINT_RISK
+from market_sim.analyses.lies import HONEST, Plan
+from market_sim.analyses.reruns import Bids, Replications, Reruns, as_names, auction_cells
 from market_sim.analyses.responses import RUNS_PER_RESPONSE, Responder, responder, spare_cores
 from market_sim.analyses.search import inflated_bids
+from market_sim.analyses.stages import Stages, finish, together
 from market_sim.core.population import Population
 from market_sim.core.selection import score_of
 from market_sim.errors import InputError
-from market_sim.execution import Arrays, Job, JobOptions, Task
+from market_sim.execution import Arrays, Cell, Job, JobOptions, Task
 from market_sim.execution.engines import Engine
 from market_sim.execution.job import at_least
 from market_sim.mechanisms import Mechanism
 from market_sim.results import Collusion
 from market_sim.scenario import ScenarioLike
 
-_KINDS = ("named", "first-loser", "searched")
 _PASSES = 3
 _RINGS_POLISHED = 3
 _SCOUTING_BIDS = 4
@@ -40,7 +44,10 @@ def collude(
     """A ring's best joint bids, and its gain over bidding its costs, while the others keep their strategies.
 
     Name the `ring`, or give its `size` (3 by default) to search for the best one, and for the one in which
-    the first loser lifts the winners' price.
+    the first loser lifts the winners' price. `effort` multiplies the work allowed for scoring its gain.
+
+    Example:
+        ms.collude({"budget": 2000}, ring=["a1", "a2"]).rings
     """
     if ring is not None and size is not None:
         raise InputError("Give a ring's members or its size, not both.")
@@ -48,46 +55,55 @@ def collude(
     members = len(names) if names else at_least(2, size=3 if size is None else size)
     settings = {"ring": names, "size": members, "effort": at_least(1, effort=effort)}
     with Job(Collusion, scenario, settings, engine, jobs, **options) as job:
-        cells, tasks = auction_cells(job), []
+        cells = auction_cells(job)
         cores, risk = spare_cores(job, cells), JOINT_RISK / (job.grid.scenario.markets * (1 if names else 2))
         for cell in cells:
-            population = cell.population
-            named = [population.position(name) for name in names or ()]
-            if members > len(population):
-                raise InputError(f"A ring of {members} is larger than the market's {len(population)} arms.")
-            runs = members * RUNS_PER_RESPONSE * _PASSES
-            runs = runs if names else runs * (_RINGS_POLISHED + 1) + len(population) * _SCOUTING_BIDS
-            market = engine, population, cell.mechanism, Replications.of(cell, effort)
-            call = partial(_find_rings, *market, named, members, risk, cores)
-            tasks.append(Task(call, runs * job.seconds(cell) / cores, runs // cores))
-        found = list(zip(cells, job.map("collusion", tasks), strict=True))
-        tables = {}
-        for name in ("rings", "members"):
-            table = job.grid.table([(cell, pd.DataFrame(part[name])) for cell, part in found])
-            tables[name] = table.assign(ring=np.array(_KINDS)[table["ring"]])
+            if members > len(cell.population):
+                raise InputError(f"A ring of {members} is larger than the market's {len(cell.population)} arms.")
+        named = [[cell.population.position(name) for name in names or ()] for cell in cells]
+        stages = [
+            _try_rings(job, cell, own, members, effort, risk, cores) for cell, own in zip(cells, named, strict=True)
+        ]
+        cases = [case for found in finish(job, together(stages)) for case in found]
+        rings = job.grid.table([(case.survey.cell, _summary(case)) for case in cases])
+        tables = {"rings": rings, "members": job.grid.table([(case.survey.cell, _members(case)) for case in cases])}
         return job.deliver(Collusion(tables, job.about))
 
 
+def _try_rings(
+    job: Job, cell: Cell, named: list[int], size: int, effort: int, risk: float, cores: int
+) -> Stages[list[Case]]:
+    surveyed = yield from survey(job, cell, effort)
+    runs = size * RUNS_PER_RESPONSE * _PASSES
+    runs = runs if named else runs * (_RINGS_POLISHED + 1) + len(cell.population) * _SCOUTING_BIDS
+    search = Replications.of(cell, effort).search[:FIRST_FRESH]
+    call = partial(_find_rings, job.engine, cell.population, cell.mechanism, search, named, size, cores)
+    [found] = yield "collusion", [Task(call, runs * job.seconds(cell) / cores, runs // cores)]
+    cases, costs = [], cell.population.costs
+    for kind, gain, arms, bids in zip(
+        *(found[name].tolist() for name in ("kind", "gain", "arms", "bids")), strict=True
+    ):
+        lies = {arm: HONEST if bid == costs[arm] else Plan.of((1, bid)) for arm, bid in zip(arms, bids, strict=True)}
+        cases.append(Case.of(surveyed, lies, kind, risk, [gain]))
+    yield from sample({case: case.next_look for case in cases})
+    yield from decide(cases, allowed_seconds(cases, effort), each=True)
+    return cases
+
+
 def _find_rings(
-    engine: Engine,
-    population: Population,
-    mechanism: Mechanism,
-    replications: Replications,
-    named: list[int],
-    size: int,
-    risk: float,
-    cores: int,
+    engine: Engine, population: Population, mechanism: Mechanism, search: range, named: list[int], size: int, cores: int
 ) -> Arrays:
-    with responder(engine, population, mechanism, len(replications.search), cores) as players:
-        polish = partial(_best_joint_bids, players, replications.search)
+    with responder(engine, population, mechanism, len(search), cores) as players:
+        polish = partial(_best_joint_bids, players, search)
         if named:
-            rings = {"named": polish(_honest(population, named))[1]}
+            rings = {"named": polish(_honest(population, named))}
         else:
             led_by_loser = polish(_first_loser_ring(players.reruns, size))
             rivals = [led_by_loser, *map(polish, _promising_rings(players, size))]
-            rings = {"first-loser": led_by_loser[1], "searched": max(rivals, key=lambda rival: rival[0])[1]}
-    scored = [_score(players.reruns, _KINDS.index(kind), rings[kind], replications, risk) for kind in rings]
-    return {name: np.concatenate([own[name] for own in scored]) for name in ("rings", "members")}
+            rings = {"first-loser": led_by_loser, "searched": max(rivals, key=lambda rival: rival[0])}
+    gains, bids = zip(*rings.values(), strict=True)
+    members = {"arms": [list(own) for own in bids], "bids": [list(own.values()) for own in bids]}
+    return {"kind": list(rings), "gain": gains, **members}
 
 
 def _honest(population: Population, ring: Iterable[int]) -> dict[int, float]:
@@ -153,29 +169,24 @@ def _promising_rings(players: Responder, size: int) -> list[dict[int, float]]:
     return [bids for _, bids in sorted(rings.values(), key=lambda own: -own[0])[:_RINGS_POLISHED]]
 
 
-def _score(reruns: Reruns, kind: int, bids: Bids, replications: Replications, risk: float) -> Arrays:
-    ring: Sequence[int] = list(bids)
-    pairs = [(reruns.play(at, _honest(reruns.population, ring)), reruns.play(at, bids)) for at in replications.holdout]
-    before, after = (np.array([pair[side].payoffs[ring] for pair in pairs]) for side in (0, 1))
-    gain, low, high = replications.bounds((after - before).sum(axis=1), risk)
+def _summary(case: Case) -> pd.DataFrame:
     summary = {
-        "ring": kind,
-        "size": len(ring),
-        "truthful_payoff": before.sum(axis=1).mean(),
-        "gain": gain,
-        "gain_low": low,
-        "gain_high": high,
-        "profitable": not low <= reruns.allowance(pairs[0][0].rounds * len(ring)),
-        "reward_change": np.mean([colluding.reward - honest.reward for honest, colluding in pairs]),
+        "ring": case.kind,
+        "size": len(case.lies),
+        "truthful_payoff": case.column("truthful_payoff").sum(axis=1).mean(),
+        "gain": case.mean,
+        "gain_low": case.low,
+        "gain_high": case.high,
+        "profitable": case.convicted,
+        "reward_change": case.column("reward_change").mean(),
+        "holds": case.holds,
+        "runs": case.runs,
     }
-    members = {
-        "ring": kind,
-        "arm": ring,
-        "bid": list(bids.values()),
-        "truthful_payoff": before.mean(axis=0),
-        "payoff": after.mean(axis=0),
-    }
-    return {
-        "rings": pd.DataFrame([summary]).to_records(index=False),
-        "members": pd.DataFrame(members).to_records(index=False),
-    }
+    return pd.DataFrame([summary]).astype({"holds": "boolean"})
+
+
+def _members(case: Case) -> pd.DataFrame:
+    costs = case.market.population.costs
+    bids = [plan.bid(costs[arm]) for arm, plan in case.lies.items() if isinstance(plan, Plan)]
+    payoffs = {name: case.column(name).mean(axis=0) for name in ("truthful_payoff", "payoff")}
+    return pd.DataFrame({"ring": case.kind, "arm": list(case.lies), "bid": bids, **payoffs})

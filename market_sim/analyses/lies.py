@@ -1,7 +1,8 @@
 """The ways in which an arm can depart from honesty. Each can be played, put in words, and saved."""
 
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -161,3 +162,15 @@ class Given(Lie):
     def words(self) -> str:
         options = ", ".join(f"{name} = {value}" for name, value in self.given.options().items())
         return f"follow the strategy {self.given.name!r}" + f" ({options})" * bool(options)
+
+
+def encode(lie: Any) -> str:
+    """As text, which a task can return. It is for the lies that a search makes."""
+    return json.dumps([type(lie).__name__, astuple(lie)])
+
+
+def decode(text: str) -> Any:
+    kind, fields = json.loads(text)
+    if kind == "Plan":
+        return Plan.of(*fields[0])
+    return {"Reaction": Reaction, "Shirk": Shirk}[kind](*fields)

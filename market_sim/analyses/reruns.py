@@ -12,20 +12,17 @@ from market_sim.core.clock import NEVER
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
 from market_sim.core.records import LedgerSink
-from market_sim.core.rewards import NORMAL
 from market_sim.core.run import Run
 from market_sim.core.strategy import TRUTHFUL
 from market_sim.errors import EndlessRun, InputError
 from market_sim.execution import Cell, Job
 from market_sim.execution.engines import Engine, needs_agents, start_run
 from market_sim.mechanisms import Mechanism
-from market_sim.results.intervals import mean_with_bounds
 from market_sim.strategies import Strategy
 from market_sim.strategies.constant import Fixed
 from market_sim.strategies.timed import Timed
 
 ROUNDING = 1e-9  # of max_cost, a pull
-JOINT_RISK = 0.01  # of convicting an honest mechanism, over all arms and markets
 
 Bids = Mapping[int, float]
 Deviations = Mapping[int, float | Strategy | Lie]  # by arm: a constant bid, any strategy, or a lie
@@ -178,21 +175,12 @@ class Replications(NamedTuple):
 
     search: range
     holdout: range
-    surprise: float = 0.0
 
     @classmethod
     def of(cls, cell: Cell, effort: int) -> "Replications":
         if not cell.population.is_random(cell.mechanism):
             return cls(range(1), range(1))
-        # An arm that fails once in a thousand pulls may fail in no replication, and so look certain.
-        lumpy = cell.population.rewards.random and cell.population.rewards.kind != NORMAL
-        return cls(range(2 * effort), range(2 * effort, 10 * effort), cell.population.max_cost * lumpy)
-
-    def bounds(self, gains: Floats, risk: float) -> tuple[float, float, float]:
-        """The mean of the held-out gains, with bounds that each fail with chance `risk`."""
-        if self.exact or not gains.any():
-            return (float(gains[0]),) * 3
-        return mean_with_bounds(gains, risk, self.surprise)
+        return cls(range(2 * effort), range(2 * effort, 10 * effort))
 
     @property
     def exact(self) -> bool:

@@ -130,19 +130,24 @@ class PlanSearch:
             neighbours = [bid for bid in bids[max(at - 1, 0) : at + 2] if bid != bids[at]]
             yield [self.plan((1, math.sqrt(bid * bids[at]))) for bid in neighbours]
 
-    def climb(self, plan: Plan, steps: int, stride: float = 1.0) -> Batches:
-        """Move the plan's bids, and then its rounds, by a stride that halves wherever it finds nothing better."""
-        strides = {self._other_bids: stride, self._other_rounds: stride}
+    def climb(self, plan: Plan, steps: int, stride: float = 1.0, rounds: bool = True) -> Batches:
+        """Move the plan's bids, and then its `rounds`, by a stride that halves wherever it finds nothing better."""
+        strides = {self._other_bids: stride} | ({self._other_rounds: stride} if rounds else {})
         for _ in range(steps):
             for moves in strides:
                 yield (near := moves(plan, strides[moves]))
                 plan, before = self.best([plan, *near]), plan
                 strides[moves] *= 0.4 if plan == before else 0.8
 
+    def around(self, plan: Plan) -> list[Plan]:
+        """One batch of neighbours, for when runs are too dear to climb."""
+        rounds = [own for stride in (0.8, 2, 3.4) for own in self._other_rounds(plan, stride)]
+        return rounds + (self._other_bids(plan, 0.3) if plan.bid(self.cost) != self.cost else [])
+
     def _other_bids(self, plan: Plan, stride: float) -> list[Plan]:
         plans = []
         for first, bid in plan.changes:
-            if bid != SIT_OUT:
+            if bid != SIT_OUT and (bid != COST or plan.at(first - 1) == SIT_OUT):
                 amount = self.cost if isinstance(bid, str) else bid
                 ratio = math.exp(stride * (abs(math.log(amount / self.cost)) / 2 + 0.04))
                 plans += [self.plan(*plan.changes, (first, amount * own)) for own in (ratio, 1 / ratio)]
@@ -167,15 +172,18 @@ class PlanSearch:
             if plan == before:
                 return
 
+    def flips(self) -> Batches:
+        if self.rounds <= MOST_ROUNDS_FLIPPED:
+            for start in dict.fromkeys([self.best(self.scores), HONEST]):
+                yield from self.flip(start)
+
     def batches(self, timed: bool = True, steps: int = 3) -> Batches:
         """The whole search: a grid of plans, and then `steps` refinements of the best of each kind."""
         yield [HONEST, *self.constant_plans(), *(self.timed_plans() if timed else ())]
         yield from self.refine_constant(steps)
         if timed:
             yield from self.climb(self.best(plan for plan in self.scores if not plan.is_constant), steps)
-        if timed and self.rounds <= MOST_ROUNDS_FLIPPED:
-            for start in dict.fromkeys([self.best(self.scores), HONEST]):
-                yield from self.flip(start)
+            yield from self.flips()
 
 
 def best_plan(

@@ -2,6 +2,7 @@
 
 from market_sim.plots.audit import (
     gains_by_arm,
+    lie_over_time,
     payment_against_cost,
     payoff_against_bid,
     ring_gains,
@@ -27,6 +28,7 @@ __all__ = [
     "equilibrium_path",
     "gains_by_arm",
     "imitation",
+    "lie_over_time",
     "payment_against_cost",
     "payoff_against_bid",
     "ranking",

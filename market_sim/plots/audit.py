@@ -1,11 +1,14 @@
 """Figures of the audit's tables, and of rings."""
 
+import textwrap
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
+from market_sim.errors import InputError
 from market_sim.plots.costs import against_cost, diagonal
 from market_sim.plots.palette import colours
 from market_sim.plots.style import GUIDE, axes, finish, plain, require_one, require_one_point, summarise
@@ -46,6 +49,46 @@ def round_payoff_against_bid(
         chosen = [*winners["arm"].iloc[-1:], *winners["arm"].iloc[len(winners) // 2 :][:1]]
         arms = list(dict.fromkeys([*chosen, *losers.nlargest(1, "critical_bid")["arm"]]))
     return _payoff_lines(own, arms, axes(ax), steps=True)
+
+
+def _panel_below(ax: Axes) -> Axes:
+    """Split the axes' place in two."""
+    if (place := ax.get_subplotspec()) is None:
+        return ax.inset_axes((0, -0.36, 1, 0.28), sharex=ax)
+    panels = place.subgridspec(2, 1, height_ratios=(3, 1))
+    ax.set_subplotspec(panels[0])
+    return ax.figure.add_subplot(panels[1], sharex=ax)
+
+
+def lie_over_time(traces: pd.DataFrame, arm: str | None = None, ax: Axes | None = None) -> Axes:
+    """One arm's payoff so far with its best lie and with honesty, above its bids. By default, of the top gainer.
+
+    Example:
+        ms.plots.lie_over_time(audit.traces, "a3")
+    """
+    require_one(traces, "mechanism", "market")
+    ends = traces.groupby("arm", sort=False)[["payoff", "truthful_payoff"]].last()
+    if ends.empty or (arm is not None and arm not in ends.index):
+        raise InputError(f"There is no proved lie to draw{f' for arm {arm!r}' * (arm is not None)}.")
+    arm = (ends["payoff"] - ends["truthful_payoff"]).idxmax() if arm is None else arm
+    own, ax, (honest, lying) = traces[traces["arm"] == arm], axes(ax), ("#555555", "#d55e00")
+    ax.plot(own["round"], own["payoff"], color=lying, linewidth=2.2, label="lying")
+    ax.plot(own["round"], own["truthful_payoff"], "--", color=honest, linewidth=1.6, label="honest")
+    ax.set_title(plain(textwrap.fill(f"Arm {arm}: {own['plan'].iloc[0]}", 70)), loc="left", fontsize="medium")
+    below, cost = _panel_below(ax), own["cost"].iloc[0]
+    edges = np.append(0, own["round"])  # a row's bid is for the rounds up to its own
+    below.stairs(own["bid"], edges, baseline=None, color=lying, linewidth=2.2)
+    below.axhline(cost, linestyle="--", color=honest, linewidth=1.2)
+    top = 1.25 * np.nanmax([cost, *own["bid"]])
+    if own["bid"].isna().any():
+        out = np.where(own["bid"].isna(), top, 0)
+        below.stairs(out, edges, fill=True, color=lying, alpha=0.15, linewidth=0)
+        ax.fill_between([], [], color=lying, alpha=0.15, linewidth=0, label="sits out")
+    below.set_ylim(0, top)
+    below.locator_params("x", integer=True)
+    finish(below, "round", "bid", None, counts="x")
+    ax.tick_params(labelbottom=False)
+    return finish(ax, "", "payoff so far", counts="y")
 
 
 def payment_against_cost(payments: pd.DataFrame, ax: Axes | None = None) -> Axes:

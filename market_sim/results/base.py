@@ -14,6 +14,7 @@ from market_sim import __version__
 from market_sim.errors import InputError
 from market_sim.results.files import Format, read_table
 from market_sim.results.folder import Folder, read_manifest
+from market_sim.results.migrations import migrated
 from market_sim.results.sections import ASSUMED, Section, as_html, as_text
 
 if TYPE_CHECKING:
@@ -168,4 +169,5 @@ def load(folder: str | Path) -> Any:
     saved = _saved_tables(Path(folder), manifest)
     tables = {name: read if name == "ledger" else next(iter(read())) for name, read in saved.items()}
     about = {key: value for key, value in manifest.items() if key not in ("kind", "tables", "files")}
-    return Tables.kinds[manifest["kind"]](tables, {"libraries": {}, **about})
+    current = migrated(manifest["kind"], int(manifest["format_version"]), tables, {"libraries": {}, **about})
+    return Tables.kinds[manifest["kind"]](*current)

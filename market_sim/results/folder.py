@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from market_sim.errors import InputError
 from market_sim.results.files import Format, write_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "market-sim.json"
 UNFINISHED = ".unfinished"
 _LOCK = ".market-sim.lock"

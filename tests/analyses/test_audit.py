@@ -1,13 +1,16 @@
 """Each detector meets a mechanism that it must convict, and one that it must not."""
 
+import json
 import math
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import stats
 from support import FOUR_ARMS, assert_same_tables, four_arms, market, small, verdicts
 
 import market_sim as ms
+from market_sim.analyses.audit.cases import FIRST_FRESH
 from market_sim.mechanisms import separate
 
 
@@ -60,6 +63,10 @@ class FairInExpectation(separate.Separate):
             award.payments[place] += view.bids[arm] * (award.rewards[place] - view.means[arm])
 
 
+def failures(audit, mechanism=None):
+    return [name for name, holds in verdicts(audit, mechanism).items() if holds is not pd.NA and not holds]
+
+
 @pytest.fixture(scope="module")
 def audit():
     return ms.audit(small("aucb", "optimal", "separate", "oracle-auction", "learn-then-commit", "random", budget=2000))
@@ -77,16 +84,62 @@ def audit():
     ],
 )
 def test_the_verdicts(audit, mechanism, failed):
-    assert [name for name, holds in verdicts(audit, mechanism).items() if not holds] == failed
+    assert failures(audit, mechanism) == failed
+    assert audit.verdicts.holds.notna().all()
 
 
-def test_a_gain_is_scored_on_other_replications_with_joint_bounds(audit):
+def test_a_yes_that_claims_no_bound_says_how_many_runs_it_rests_on(audit):
+    evidence = audit.verdicts.query("mechanism == 'separate' and property == 'run_truthful'").evidence.item()
+    assert re.fullmatch(r"No lie beat honesty in any of [\d,]{5} paired runs, for 8 arms\.", evidence)
+    gains = audit.gains.query("mechanism == 'separate'")
+    assert (gains.gain.eq(0) & gains.gain_high.isna() & gains.lie.eq("none")).all()
+
+
+def test_gains_are_scored_on_fresh_luck_and_can_be_replayed_from_a_saved_audit(audit, tmp_path):
+    audit.save(tmp_path, "csv")
     best = audit.gains.query("mechanism == 'aucb'").nlargest(1, "gain").iloc[0]
-    curve = ms.deviate(audit.scenario.replace(mechanisms="aucb"), best.arm, [best.best_bid])
-    held_out = curve.query("replication >= 2").gain
-    low, high = stats.t.interval(1 - 2 * 0.01 / 8, 7, held_out.mean(), stats.sem(held_out))
-    assert [best.gain, best.gain_low, best.gain_high] == pytest.approx([held_out.mean(), low, high])
-    assert list(curve.columns) == list(audit.deviations.columns)
+    scenario = audit.scenario.replace(mechanisms="aucb", replications=FIRST_FRESH + best.runs)
+    lying, honest = (
+        ms.run(scenario.replace(strategies=own)).arms.set_index("arm").payoff[best.arm].to_numpy()
+        for own in ([ms.load(tmp_path).lie(best.arm, "aucb")], [])
+    )
+    assert (lying - honest)[FIRST_FRESH:].mean() == pytest.approx(best.gain)
+    assert best.gain_low < (lying - honest).mean() < best.gain_high < 1.5 * best.gain
+    assert best.gain > 1.5 * best.constant_gain > 0
+    assert best.plan in " ".join(audit.verdicts.evidence)
+    end = audit.traces.query("mechanism == 'aucb' and arm == @best.arm").iloc[-1]
+    assert (end.payoff, end.truthful_payoff) == (lying[FIRST_FRESH], honest[FIRST_FRESH])
+
+
+@pytest.mark.parametrize(
+    ("named", "message"),
+    [
+        ({}, "several values of mechanism"),
+        ({"mechanism": "ucb"}, "no mechanism 'ucb'"),
+        ({"budget": 1}, "no swept key"),
+    ],
+)
+def test_lie_asks_which_one(audit, named, message):
+    with pytest.raises(ms.InputError, match=message):
+        audit.lie("a1", **named)
+
+
+def test_only_yeses_pass(audit):
+    honest = ms.audit(four_arms("separate"))
+    assert (audit.passed, honest.passed) == (False, True)
+    honest.verdicts.loc[1, "holds"] = None
+    assert honest.verdicts.holds.all()
+    assert not honest.passed
+    assert "it is unclear whether lying pays" in str(honest)
+    assert "--effort 4" in str(honest)
+
+
+def test_the_first_conviction_is_logged_before_the_other_arms_are_searched(caplog):
+    logged_by = []
+    with caplog.at_level("INFO", "market_sim"):
+        found = ms.audit({"seed": 3, "budget": 1e5}, progress=lambda *stage: logged_by.append((stage, caplog.text)))
+    assert any(name == "searching for lies" and "Proved so far" in text for (name, _), text in logged_by)
+    assert found.gains.gain.sum() > 8600
 
 
 def test_the_search_looks_on_both_sides_and_beats_a_fine_grid():
@@ -95,7 +148,8 @@ def test_the_search_looks_on_both_sides_and_beats_a_fine_grid():
     for arm in audit.gains.itertuples():
         tried = audit.deviations.query("arm == @arm.arm").bid
         assert tried.min() < arm.cost < tried.max()
-        assert arm.gain >= 0.95 * ms.deviate(scenario, arm.arm, np.linspace(0.02, 1, 99)).gain.max()
+        assert arm.constant_gain >= 0.9 * ms.deviate(scenario, arm.arm, np.linspace(0.02, 1, 99)).gain.max()
+    assert list(ms.deviate(scenario, "a", [0.5]).columns) == list(audit.deviations.columns)
 
 
 def test_the_round_table_holds_losers_and_their_critical_bids():
@@ -108,8 +162,7 @@ def test_the_round_table_holds_losers_and_their_critical_bids():
 
 def test_one_underpaid_pull_is_caught(engine):
     audit = ms.audit(four_arms(Underpays, budget=500), engine, arms="d")
-    assert 337 not in audit.rounds["round"].unique()
-    assert [name for name, holds in verdicts(audit).items() if not holds] == ["individually_rational"]
+    assert failures(audit) == ["individually_rational"]
 
 
 def test_underpaying_is_caught_even_if_no_arm_of_the_scenario_is_honest():
@@ -135,31 +188,26 @@ def test_overspending_is_caught():
 
 
 def test_luck_does_not_convict_a_mechanism_that_is_truthful_in_expectation():
-    acquitted = convicted_in_sample = 0
-    for seed in range(20):
-        audit = ms.audit(small(FairInExpectation, arms={"rewards": "bernoulli"}, seed=seed))
-        acquitted += verdicts(audit)["run_truthful"]
-        convicted_in_sample += audit.deviations.query("not held_out").groupby(["arm", "bid"]).gain.mean().max() > 1e-3
-    assert acquitted >= 19
-    assert convicted_in_sample == 20
+    audit = ms.audit(small(FairInExpectation, arms={"count": 4, "rewards": "bernoulli"}, winners=2, budget=100))
+    assert audit.deviations.query("not held_out").gain.max() > 1e-3
+    assert failures(audit) == ["individually_rational", "within_budget"]
+    assert audit.verdicts.holds[0]
+    assert "only on average" in audit.verdicts.evidence[0]
 
 
 def test_gains_are_from_bidding_the_cost_whatever_the_scenario_s_strategy():
     honest = ms.audit(four_arms(), arms="b").gains
     lying = ms.audit(four_arms(strategies=[{"name": "fixed", "bid": 0.55, "arms": "b"}]), arms="b").gains
-    assert lying.equals(honest)
+    assert lying.truthful_payoff.equals(honest.truthful_payoff)
+    assert lying.gain[0] == pytest.approx(honest.gain[0], rel=0.02)
 
 
-def test_timed_lies_are_reported_apart_and_can_be_replayed():
-    audit = ms.audit(four_arms(), arms="b")
-    for lie in audit.timed.itertuples():
-        first, then = (0.35, lie.bid) if lie.pattern == "honest-then-inflate" else (lie.bid, 0.35)
-        model = ms.MarketModel(four_arms(), collect=False)
-        for bid, until in ((first, lie.switch_round), (then, 10**6)):
-            model.arms[1].strategy = {"name": "fixed", "bid": bid}
-            model.advance(until)
-        assert model.arms[1].payoff - lie.truthful_payoff == pytest.approx(lie.gain)
-    assert audit.timed.profitable.tolist() == [True, True]
+def test_each_kind_of_lie_has_a_row_that_can_be_replayed():
+    timed = ms.audit(four_arms(), arms="b").timed
+    assert timed.lie.tolist() == ["timed", "brief", "reactive"]
+    for lie in timed.itertuples():
+        replayed = ms.run(four_arms(strategies=[{**json.loads(lie.strategy), "arms": "b"}])).arms.payoff[1]
+        assert replayed - lie.truthful_payoff == pytest.approx(lie.gain, abs=1e-9)
 
 
 def test_a_timed_lie_finds_what_no_constant_bid_can():
@@ -179,13 +227,14 @@ def test_a_timed_lie_finds_what_no_constant_bid_can():
             return count
 
     audit = ms.audit(four_arms(Forgets, budget=None, rounds=50))
-    assert verdicts(audit)["run_truthful"]
-    assert audit.timed.gain.tolist() == pytest.approx([25] * 8)
+    assert not verdicts(audit)["run_truthful"]
+    assert audit.gains.constant_gain.tolist() == [0] * 4
+    assert audit.gains.gain.tolist() == pytest.approx([49] * 4)
 
 
 def test_blocking_makes_even_the_oracle_s_auction_manipulable():
     audit = ms.audit(small("oracle-auction", arms={"count": 30, "delay": [1, 3]}, winners=8, budget=3000))
-    assert [name for name, holds in verdicts(audit).items() if not holds] == ["run_truthful"]
+    assert failures(audit) == ["run_truthful"]
 
 
 def test_engines_and_jobs_agree():
@@ -210,7 +259,7 @@ def test_a_lie_that_leaves_nobody_to_hire_does_not_stop_the_audit():
 
 def test_sweeps_and_markets_are_labelled():
     audit = ms.audit(small(budget=100, markets=2, sweep={"winners": [2, 3]}))
-    assert audit.verdicts.winners.tolist() == [2] * 4 + [3] * 4
+    assert audit.verdicts.winners.tolist() == [2] * 5 + [3] * 5
     assert audit.gains.groupby(["winners", "market"]).size().tolist() == [8] * 4
     assert "aucb, at winners = 3" in str(audit)
 

@@ -74,7 +74,7 @@ def test_curves_differ_in_more_than_colour():
 def test_payoffs_against_bids(audit):
     last_round = audit.rounds[audit.rounds["round"] == audit.rounds["round"].max()]
     for plot, table in (
-        (ms.plots.payoff_against_bid, audit.deviations),
+        (ms.plots.payoff_against_bid, audit.deviations.query("not held_out")),
         (ms.plots.round_payoff_against_bid, last_round),
     ):
         ax, columns = draw(plot, table, arms=["b"])
@@ -141,6 +141,7 @@ def swept():
         "differences": pd.concat([runs.runs, runs.runs.assign(mechanism="twin")]),
         "schedule_chart": runs.ledger,
         "gains_by_arm": audit.gains,
+        "lie_over_time": audit.traces,
         "payment_against_cost": audit.payments,
         "payoff_against_bid": audit.deviations,
         "round_payoff_against_bid": audit.rounds,

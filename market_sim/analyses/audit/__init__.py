@@ -1,5 +1,5 @@
 """Who gains by lying alone."""
 
-from market_sim.analyses.audit.auditing import audit, deviate
+from market_sim.analyses.audit.auditing import audit, audit_verdicts, deviate, likely_audit_seconds
 
-__all__ = ["audit", "deviate"]
+__all__ = ["audit", "audit_verdicts", "deviate", "likely_audit_seconds"]

@@ -2,26 +2,34 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from market_sim.analyses.audit import round_check, run_check, verdicts
-from market_sim.analyses.audit.payment_check import tally_payments
-from market_sim.analyses.reruns import JOINT_RISK, ROUNDING, Replications, as_names, auction_cells
+from market_sim.analyses.audit import tables, verdicts
+from market_sim.analyses.audit.hunt import RUNS_PER_ARM
+from market_sim.analyses.audit.market import Market, run_seconds
+from market_sim.analyses.audit.round_check import check_rounds
+from market_sim.analyses.audit.run_check import MOST_ARMS_BOUNDED, Inquiry, cases_of, check_losses, inquire
+from market_sim.analyses.audit.survey import Survey, survey
+from market_sim.analyses.evidence import JOINT_RISK
+from market_sim.analyses.lies import Given
+from market_sim.analyses.reruns import Replications, as_names, auction_cells
+from market_sim.analyses.stages import Stages, finish, together
+from market_sim.core.options import SettingError
+from market_sim.core.population import Population
 from market_sim.errors import InputError
-from market_sim.execution import Arrays, Cell, Job, JobOptions, Task
+from market_sim.execution import Arrays, Cell, Job, JobOptions
 from market_sim.execution.engines import Engine
 from market_sim.execution.job import at_least
+from market_sim.mechanisms import Mechanism
 from market_sim.results import Audit
 from market_sim.scenario import ScenarioLike
+from market_sim.strategies import Strategy
 
-_FEWEST_ARMS_IN_A_TASK = 5  # they share the cost of drawing ten replications
-_SECONDS_IN_A_TASK = 0.5
-_PAYMENT_COLUMNS = ("arm", "pulls", "payment", "lowest_payment", "highest_payment")
+Tables = dict[str, pd.DataFrame]
 
 
 def audit(
@@ -31,16 +39,49 @@ def audit(
     *,
     effort: int = 1,
     arms: Iterable[str] | None = None,
+    lies: Iterable[Any] = (),
     **options: Unpack[JobOptions],
 ) -> Audit:
-    """Measure each auction's four incentive properties by rerunning it with other bids.
+    """Ask of each auction whether honesty pays, by rerunning it with lies. Each answer is yes, no or unclear.
 
-    Bids are chosen on 2 × `effort` replications and scored on 8 × `effort` others.
-    `arms` limits the search for lies to those arms.
+    `effort` multiplies the work allowed, and `arms` limits the search to those arms. `lies` are strategies of your
+    own, to try beside the built-in lies: each is a name, a class, an instance, or a table with a name and options.
+
+    Example:
+        audit = ms.audit({"budget": 2000}, lies=[{"name": "win-raise", "up": 0.05}])
+        audit.passed, audit.gains.nlargest(3, "gain")
     """
-    names = None if arms is None else as_names(arms)
-    with Job(Audit, scenario, {"effort": at_least(1, effort=effort), "arms": names}, engine, jobs, **options) as job:
-        return job.deliver(Audit(audit_tables(job, effort, names), job.about))
+    names, given = None if arms is None else as_names(arms), _as_lies(lies)
+    settings = {"effort": at_least(1, effort=effort), "arms": names, "lies": [lie.entry() for lie in given]}
+    strategies = [lie.given for lie in given]
+    with Job(Audit, scenario, settings, engine, jobs, strategies, **options) as job:
+        cells = auction_cells(job)
+        for cell in cells:
+            cell.population.require_allowed(strategies)
+        return job.deliver(Audit(_audit_tables(job, cells, effort, names, given, in_full=True), job.about))
+
+
+def _as_lies(lies: Any) -> list[Given]:
+    several = isinstance(lies, Iterable) and not isinstance(lies, str | Mapping | Strategy)
+    try:
+        return [Given(Strategy.build(entry)) for entry in (lies if several else [] if lies is None else [lies])]
+    except SettingError as error:
+        raise error.under("lies") from None
+
+
+def audit_verdicts(job: Job, cells: Sequence[Cell], effort: int) -> pd.DataFrame:
+    """The `verdicts` table alone. A search ends with its first conviction, which may not be the best lie."""
+    return _audit_tables(job, cells, effort, None, (), in_full=False)["verdicts"]
+
+
+def likely_audit_seconds(population: Population, mechanism: Mechanism, effort: int = 1) -> float:
+    """A rough time on one core, once all is compiled. An answer that stays unclear takes a few times as long."""
+    run, arms = run_seconds(population, mechanism, population.likely_rounds(mechanism)), len(population)
+    short = min(run, effort * run_seconds(population, mechanism, 2000))
+    full_runs = (
+        100 + arms + 8 * min(arms, MOST_ARMS_BOUNDED) + 900 * (mechanism.draws(population.setting(mechanism)) > 0)
+    )
+    return 0.3 + effort * (min(arms, 100) * RUNS_PER_ARM * short + full_runs * run)
 
 
 def deviate(
@@ -65,88 +106,84 @@ def deviate(
     with Job(Audit, scenario, {"effort": at_least(1, effort=effort)}, engine, jobs, **options) as job:
         owners, tasks = [], []
         for cell in auction_cells(job):
-            call = partial(run_check.try_bids, engine, cell.population, cell.mechanism, cell.population.position(arm))
-            for replication in Replications.of(cell, effort).all:
-                owners.append(cell)
-                tasks.append(Task(partial(call, tried, replication), job.seconds(cell) * len(tried), len(tried)))
+            population, replications = cell.population, Replications.of(cell, effort)
+            market = Market(engine, population, cell.mechanism, int(population.likely_rounds(cell.mechanism)))
+            for replication in replications.all:
+                owners.append((cell, replication >= replications.holdout.start))
+                tasks.append(market.task(len(tried), tables.try_bids, {population.position(arm): tried}, replication))
         parts = zip(owners, job.map("deviations", tasks), strict=True)
         return job.grid.table(
-            [(cell, _deviations(part["trials"], Replications.of(cell, effort))) for cell, part in parts]
+            [(cell, pd.DataFrame(own["deviations"]).assign(held_out=held)) for (cell, held), own in parts]
         )
 
 
-def audit_tables(job: Job, effort: int, names: Sequence[str] | None, timed: bool = True) -> dict[str, pd.DataFrame]:
-    cells = auction_cells(job)
-    planned = [list(_tasks(job, cell, effort, names, timed)) for cell in cells]
-    finished = iter(job.map("audit", [task for tasks in planned for task in tasks]))
+def _audit_tables(
+    job: Job, cells: Sequence[Cell], effort: int, names: Sequence[str] | None, given: Sequence[Given], in_full: bool
+) -> Tables:
     groups = defaultdict(list)
-    for cell, tasks in zip(cells, planned, strict=True):
-        groups[cell.point, cell.mechanism.title].append((cell, [next(finished) for _ in tasks]))
-    by_group = [_judge(job, group, effort) for group in groups.values()]
-    tables = {name: pd.concat([own[name] for own in by_group], ignore_index=True) for name in by_group[0]}
-    return tables | {"verdicts": tables["verdicts"].astype({"monotone": "boolean", "pays_critical_bid": "boolean"})}
+    for cell in cells:
+        groups[cell.point, cell.mechanism.title].append(cell)
+    by_group = finish(job, together([_audit(job, own, effort, names, given, in_full) for own in groups.values()]))
+    return {name: pd.concat([own[name] for own in by_group], ignore_index=True) for name in by_group[0]}
 
 
-def _tasks(job: Job, cell: Cell, effort: int, names: Sequence[str] | None, timed: bool) -> Iterator[Task]:
-    """The round check, the payment check, and then the searches."""
-    population, replications, seconds = cell.population, Replications.of(cell, effort), job.seconds(cell)
-    arms = list(range(len(population))) if names is None else [population.position(name) for name in names]
-    market = job.engine, population, cell.mechanism
-    probing = min(len(arms), round_check.MOST_ARMS) * round_check.SECONDS_PER_ARM
-    yield Task(partial(round_check.probe_rounds, *market, arms), 2 * seconds + probing, 2)
-    yield Task(partial(tally_payments, *market, replications.search), 4 * seconds * len(replications.search), 2)
-    runs = run_check.RUNS_PER_ARM * (0.6 if replications.exact else effort)
-    together = max(_FEWEST_ARMS_IN_A_TASK, int(_SECONDS_IN_A_TASK / (runs * seconds)))
-    for first in range(0, len(arms), together):
-        some = arms[first : first + together]
-        call = partial(run_check.search_deviations, *market, some, replications, timed)
-        yield Task(call, runs * seconds * len(some), int(runs * len(some)))
-
-
-def _judge(job: Job, group: Sequence[tuple[Cell, list[Arrays]]], effort: int) -> dict[str, pd.DataFrame]:
+def _audit(
+    job: Job, cells: Sequence[Cell], effort: int, names: Sequence[str] | None, given: Sequence[Given], in_full: bool
+) -> Stages[Tables]:
     """One mechanism's tables at one point of the sweep, over all its markets."""
-    parts = defaultdict(list)
-    arms = sum(int((search["choices"]["pattern"] == 0).sum()) for _, done in group for search in done[2:])
-    for cell, (probed, paid, *searches) in group:
-        trials, choices = (np.concatenate([search[name] for search in searches]) for name in ("trials", "choices"))
-        replications = Replications.of(cell, effort)
-        scores = _score_choices(trials, choices, replications, cell.population.max_cost, arms)
-        constant, timed = (scores[chosen] for chosen in (choices["pattern"] == 0, choices["pattern"] > 0))
-        gains = constant.drop(columns=["pattern", "switch_round"]).rename(columns={"bid": "best_bid"})
-        gains.insert(1, "mean", cell.population.average_means[gains["arm"]])
-        parts["gains"].append((cell, gains))
-        parts["deviations"].append((cell, _deviations(trials, replications)))
-        parts["timed"].append((cell, timed))
-        parts["rounds"].append((cell, pd.DataFrame(probed["probes"])))
-        parts["payments"].append((cell, pd.DataFrame({name: paid[name] for name in _PAYMENT_COLUMNS})))
-    tables = {name: job.grid.table(own) for name, own in parts.items()}
-
-    first, population = group[0][0], group[0][0].population
-    spent, pulls = ([float(done[1][name]) for _, done in group] for name in ("most_spent", "all_pulls"))
-    judged = [
-        verdicts.judge_rounds(tables["rounds"], sum(int(done[0]["rounds"]) for _, done in group), population.max_cost),
-        verdicts.judge_gains(tables["gains"], all(Replications.of(cell, effort).exact for cell, _ in group)),
-        verdicts.judge_payments(tables["payments"], population.max_cost),
-        verdicts.judge_spending(spent, pulls, population.budget, population.max_cost),
+    populations = [cell.population for cell in cells]
+    arms = [list(range(len(own))) if names is None else [own.position(name) for name in names] for own in populations]
+    surveys = yield from together([survey(job, cell, effort) for cell in cells])
+    inquiries = yield from inquire(surveys, arms, effort, given, in_full)
+    losses = yield from check_losses(surveys, effort)
+    last: list[Stages[Any]] = [
+        check_rounds(*own, JOINT_RISK / len(cells), effort) for own in zip(surveys, arms, strict=True)
     ]
-    return {"verdicts": job.grid.table([(first, pd.DataFrame(judged))]).drop(columns="market"), **tables}
+    last += [table(inquiry) for table in (tables.deviations, tables.traces) for inquiry in inquiries if in_full]
+    done = yield from together(last)
+    probed, deviations, traces = (done[at : at + len(cells)] for at in range(0, 3 * len(cells), len(cells)))
+
+    def stacked(parts: Iterable[Any]) -> pd.DataFrame:
+        return job.grid.table([(cell, pd.DataFrame(part)) for cell, part in zip(cells, parts, strict=True)])
+
+    rounds, payments = stacked(own["probes"] for own in probed), stacked(map(_payments, surveys))
+    in_a_round = verdicts.judge_rounds(rounds, sum(own.market.rounds for own in surveys), populations[0].max_cost)
+    if all("suspects" in own for own in probed):
+        in_every_draw, draws = all(own["in_every_draw"] for own in probed), sum(int(own["draws"]) for own in probed)
+        suspects = stacked(own["suspects"] for own in probed)
+        in_a_round = verdicts.judge_rounds_on_average(in_a_round, suspects, in_every_draw, draws)
+    judged = [
+        in_a_round,
+        _judge_lies("run_truthful", inquiries),
+        verdicts.judge_payments(payments, populations[0].max_cost),
+        verdicts.judge_losses(losses, surveys),
+        verdicts.judge_spending(surveys),
+        *([_judge_lies("effort_pays", inquiries)] if populations[0].shirking is not None else []),
+    ]
+    answers = pd.DataFrame(judged).astype(dict.fromkeys(("holds", "monotone", "pays_critical_bid"), "boolean"))
+    result = {"verdicts": job.grid.table([(cells[0], answers)]).drop(columns="market")}
+    if not in_full:
+        return result
+    gains = [tables.gain_tables(inquiry) for inquiry in inquiries]
+    result |= {"gains": stacked(own["gains"] for own in gains), "deviations": stacked(deviations)}
+    result |= {"timed": stacked(own["timed"] for own in gains), "traces": stacked(traces)}
+    return result | {"rounds": rounds, "payments": payments}
 
 
-def _deviations(trials: Any, replications: Replications) -> pd.DataFrame:
-    table = pd.DataFrame(trials[trials["pattern"] == 0]).drop(columns=["pattern", "pulls"])
-    return table.assign(held_out=table["replication"] >= replications.holdout.start)
+def _judge_lies(name: str, inquiries: Sequence[Inquiry]) -> verdicts.Verdict:
+    shirking = name == "effort_pays"
+    arms, runs = sum(len(own.arms) for own in inquiries), np.sum([own.runs for own in inquiries], axis=0)
+    exact = all(own.survey.exact for own in inquiries)
+    all_runs, short_runs = runs[:, int(shirking)].tolist()
+    return verdicts.judge_cases(name, cases_of(inquiries, shirking), arms, all_runs, short_runs, exact)
 
 
-def _score_choices(trials: Any, choices: Any, replications: Replications, max_cost: float, arms: int) -> pd.DataFrame:
-    """Each chosen lie's gain on the held-out replications, with bounds that hold jointly over `arms` arms."""
-    scored = pd.DataFrame(trials[trials["replication"] >= replications.holdout.start])
-    by_choice, rows = scored.groupby(["arm", "pattern", "bid"]).indices, []
-    columns = {name: scored[name].to_numpy() for name in scored}
-    for arm, pattern, _, bid in choices.tolist():
-        own = {name: column[by_choice[arm, pattern, bid]] for name, column in columns.items()}
-        gain, low, high = replications.bounds(own["gain"], JOINT_RISK / (arms * (2 if pattern else 1)))
-        profitable = not low <= ROUNDING * max_cost * max(own["pulls"].max(), 1)  # a NaN never acquits
-        rows.append((own["payoff"].mean() - gain, gain, low, high, profitable, own["reward_change"].mean()))
-    names = ["truthful_payoff", "gain", "gain_low", "gain_high", "profitable", "reward_change"]
-    table = pd.concat([pd.DataFrame(choices), pd.DataFrame(rows, columns=names)], axis=1)
-    return table.assign(pattern=np.array(run_check.PATTERNS)[choices["pattern"]])
+def _payments(survey: Survey) -> Arrays:
+    found, paid = survey.found, survey.found["pulls"].nonzero()[0]
+    extremes = {"lowest_payment": found["lowest"][paid], "highest_payment": found["highest"][paid]}
+    return {
+        "arm": paid,
+        "pulls": found["pulls"][paid],
+        "payment": found["paid"][paid] / found["pulls"][paid],
+        **extremes,
+    }

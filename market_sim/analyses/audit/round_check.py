@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from market_sim.analyses.audit.market import Market
 from market_sim.analyses.audit.replay import Replay
-from market_sim.analyses.reruns import ROUNDING, Reruns
-from market_sim.core.population import Population
+from market_sim.analyses.audit.round_luck import average_over_luck
+from market_sim.analyses.audit.survey import Survey
+from market_sim.analyses.reruns import ROUNDING
+from market_sim.analyses.stages import Stages
 from market_sim.core.stopping import stop_if_asked
 from market_sim.execution import Arrays
-from market_sim.execution.engines import Engine
-from market_sim.mechanisms import Mechanism
 
 PROBE = np.dtype(
     [("round", "i8"), ("arm", "i8"), ("bid", "f8"), ("won", "?")]
     + [(name, "f8") for name in ("payment", "payoff", "critical_bid")]
 )
-MOST_ARMS = 200  # probed in one round; a larger market's are sampled evenly
-SECONDS_PER_ARM = 0.006
+_MOST_ARMS = 200  # probed in one round; a larger market's are sampled evenly
+_SECONDS_PER_ARM = 0.006
 _FACTORS = np.array([0.5, 0.8, 0.95, 1, 1.05, 1.25, 1.6])
 _SHARES_OF_CAP = np.array([0.001, *np.linspace(0.1, 1, 10)])
 _BISECTIONS = 40
@@ -42,6 +43,8 @@ def _probe(replay: Replay, arm: int, cost: float) -> Iterator[tuple[float, ...]]
             payments[bid] = replay.payment(arm, bid)
     for bid, payment in sorted(payments.items()):
         won = payment is not None
+        if won and replay.pays_on_results:
+            payment = np.dot(replay.settlements(arm, bid), list(replay.outcomes(arm).values()))  # type: ignore[arg-type]
         yield (
             replay.round,
             arm,
@@ -74,13 +77,12 @@ def _critical_bid(replay: Replay, arm: int, payments: dict[float, float | None])
     return low
 
 
-def probe_rounds(engine: Engine, population: Population, mechanism: Mechanism, arms: Sequence[int]) -> Arrays:
+def _probe_rounds(market: Market, arms: Sequence[int], averaging: tuple[float, float, int] | None) -> Arrays:
     """Try other bids for each available arm, winner or not, in a sample of one run's rounds."""
-    reruns = Reruns(engine, population, mechanism)
-    rounds, run = reruns.play(0, {}).rounds, reruns.start(0, {})
-    stride = math.ceil(len(arms) / MOST_ARMS)
-    probes: list[tuple[float, ...]] = []
-    for number, round in enumerate(sample_rounds(rounds)):
+    run, stride = market.reruns().start(0, {}), math.ceil(len(arms) / _MOST_ARMS)
+    rounds = sorted({*sample_rounds(market.rounds), *(last for _, last in market.windows if last <= market.rounds)})
+    probes, gains = list[tuple[float, ...]](), {}
+    for number, round in enumerate(rounds):
         run.advance(round - 1)
         if not run.running:
             break  # ordinary Python need not repeat itself exactly
@@ -88,5 +90,18 @@ def probe_rounds(engine: Engine, population: Population, mechanism: Mechanism, a
         for arm in arms[number % stride :: stride]:
             stop_if_asked()
             if replay.board.available[arm]:
-                probes += _probe(replay, arm, float(population.costs[arm]))
-    return {"probes": np.array(probes, PROBE), "rounds": np.array(rounds)}
+                probes += (own := list(_probe(replay, arm, cost := float(market.population.costs[arm]))))
+                if averaging:
+                    payoffs = {bid: payoff for _, _, bid, _, _, payoff, _ in own}
+                    gains[replay, arm] = {bid: payoff - payoffs[cost] for bid, payoff in payoffs.items() if bid != cost}
+    return {"probes": np.array(probes, PROBE)} | (average_over_luck(market, gains, *averaging) if averaging else {})
+
+
+def check_rounds(survey: Survey, arms: Sequence[int], risk: float, effort: int) -> Stages[Arrays]:
+    market, mechanism = survey.market, survey.market.mechanism
+    draws = mechanism.draws(market.population.setting(mechanism)) or not survey.found["repeats"]
+    averages = draws or (mechanism.defines("pay") and market.population.rewards.random)
+    averaging = (survey.tolerance / max(market.rounds, 1), risk, effort) if averages else None
+    runs = 2 + min(len(arms), _MOST_ARMS) * _SECONDS_PER_ARM / market.seconds
+    [found] = yield "replaying rounds", [market.task(runs, _probe_rounds, arms, averaging)]
+    return found

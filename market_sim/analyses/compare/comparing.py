@@ -5,7 +5,7 @@ from typing import Unpack
 
 import pandas as pd
 
-from market_sim.analyses.audit.auditing import audit_tables
+from market_sim.analyses.audit import audit_verdicts
 from market_sim.analyses.compare.choosing import Contest, first_count, is_behind, leader_of, score_until_decided
 from market_sim.analyses.compare.doubts import check_doubts
 from market_sim.analyses.compare.entrants import Entrant, contests_of, score
@@ -101,8 +101,7 @@ def compare(
 def _audit(job: Job, entrants: Sequence[Entrant], effort: int) -> pd.DataFrame:
     if not entrants:
         raise InputError("No mechanism here would ever spend the budget. Check the costs and prices, or set rounds.")
-    job.grid.cells = [cell for entrant in entrants for cell in entrant.cells]
-    verdicts = audit_tables(job, effort, None, timed=False)["verdicts"]
+    verdicts = audit_verdicts(job, [cell for entrant in entrants for cell in entrant.cells], effort)
     by_entrant = verdicts.groupby(["mechanism", *job.about["swept"]], sort=False, dropna=False)
     for entrant, (_, own) in zip(entrants, by_entrant, strict=True):
         answers = [None if pd.isna(holds) else bool(holds) for holds in own["holds"]]

@@ -1,0 +1,173 @@
+"""Honest runs, read pull by pull: who is paid what, how much is spent, and how much luck there is."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from market_sim.analyses.audit.market import Market, run_seconds
+from market_sim.analyses.audit.moments import Turns, remembered_rounds, windows
+from market_sim.analyses.evidence import TOLERANCE, Standard
+from market_sim.analyses.reruns import ROUNDING, Play
+from market_sim.analyses.stages import Stages
+from market_sim.core.arrays import Floats
+from market_sim.core.population import Population
+from market_sim.core.rewards import NORMAL
+from market_sim.core.strategy import TRUTHFUL
+from market_sim.execution import Arrays, Cell, Job, Task
+
+RUNS_WITH_LUCK = 300  # fewer would too often miss what happens once in fifty
+
+_SECONDS = 0.02  # of runs, beyond the first two
+_RUNS_FOR_TURNS = 8
+
+
+class PaymentTally:
+    """A ledger sink that keeps the spending, and each arm's payments for honest bids."""
+
+    def __init__(self, population: Population) -> None:
+        arms = len(population)
+        self._costs = population.costs
+        self.pulls, self.paid = np.zeros(arms, np.int64), np.zeros(arms)
+        self.lowest, self.highest = np.full(arms, np.inf), np.full(arms, -np.inf)
+        self.spent = self.most_spent = 0.0
+
+    def __call__(self, rows: Any) -> None:
+        running = self.spent + rows["payment"].cumsum()
+        ends_a_round = np.append(rows["round"][1:] != rows["round"][:-1], True)
+        self.spent, self.most_spent = running[-1], max(self.most_spent, running[ends_a_round].max())
+        costs = self._costs[rows["arm"]]
+        honest = (rows["bid"] == costs) & (rows["cost"] == costs)
+        arms, payments = rows["arm"][honest], rows["payment"][honest]
+        self.pulls += np.bincount(arms, minlength=len(self.pulls))
+        self.paid += np.bincount(arms, payments, minlength=len(self.pulls))
+        np.minimum.at(self.lowest, arms, payments)
+        np.maximum.at(self.highest, arms, payments)
+
+
+def _declares_luck(market: Market) -> bool:
+    mechanism = market.mechanism
+    on_results = market.population.rewards.random and (mechanism.defines("pay") or mechanism.defines("finish"))
+    return on_results or mechanism.draws(market.population.setting(mechanism)) > 0
+
+
+def _repeats_itself(market: Market, first: Play) -> bool:
+    """A user's rule may draw luck of its own, and tell nobody."""
+    if all(rule.shipped for rule in (market.mechanism, market.population.world)):
+        return True
+    reruns = market.reruns()
+    for _ in range(min(2000 // max(market.rounds, 1) + 1, 200)):
+        (run := reruns.start(0, {})).advance()
+        if not np.array_equal(run.payoffs(), first.payoffs):
+            return False
+    return True
+
+
+def _read(market: Market, replications: range, tally: PaymentTally | None) -> tuple[list[Play], list[list[int]]]:
+    """Each run's end, and the turns of the first few."""
+    reruns, plays, turns = market.reruns(), [], []
+    for replication in replications:
+        own = Turns()
+        sinks = [sink for sink in (tally, own if replication < _RUNS_FOR_TURNS else None) if sink]
+        run = reruns.start(replication, {}, lambda rows, sinks=sinks: [sink(rows) for sink in sinks])  # type: ignore[misc, arg-type]
+        run.advance()
+        plays.append(Play.of(run))
+        turns += [own.rounds] * (own in sinks)
+        if tally:
+            tally.spent, tally.most_spent = 0.0, max(tally.most_spent, run.spent)
+    return plays, turns
+
+
+def _survey(cell_market: Market, effort: int) -> Arrays:
+    """Over runs with every arm honest, so that each arm's honesty is tested, and runs of the scenario as it is."""
+    population, mechanism = cell_market.population, cell_market.mechanism
+    tally, honest = PaymentTally(population), replace(cell_market, population=population.truthful())
+    [first], turns = _read(honest, range(1), tally)
+    honest = replace(honest, rounds=first.rounds)
+    repeats, runs = _repeats_itself(honest, first), 1
+    if population.is_random(mechanism) or not repeats:
+        lucky = _declares_luck(honest) or not repeats
+        affordable = int(_SECONDS * (5 if lucky else 1) / run_seconds(population, mechanism, first.rounds))
+        runs = effort * min(max(affordable, 8 if lucky else 2), RUNS_WITH_LUCK if lucky else 16)
+    others, more_turns = _read(honest, range(1, runs), tally)
+    plays = as_given = [first, *others]
+    if population is not honest.population:
+        as_given, _ = _read(cell_market, range(runs), tally)
+    return {
+        "payoffs": [play.payoffs for play in plays],
+        "payoffs_as_given": [play.payoffs for play in as_given],
+        "all_pulls": np.mean([play.pulls for play in plays], axis=0),
+        "price": sum(play.spent for play in plays) / max(sum(play.pulls.sum() for play in plays), 1),
+        "rounds": as_given[0].rounds,
+        "repeats": repeats,
+        "windows": windows(turns + more_turns, remembered_rounds(honest)),
+        **{name: getattr(tally, name) for name in ("pulls", "paid", "lowest", "highest", "most_spent")},
+    }
+
+
+def with_windows(market: Market) -> Market:
+    """For a short copy, which is not surveyed."""
+    honest = replace(market, population=market.population.truthful())
+    return replace(market, windows=tuple(windows(_read(honest, range(2), None)[1], remembered_rounds(honest))))
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    cell: Cell
+    market: Market
+    found: Arrays
+
+    @cached_property
+    def exact(self) -> bool:
+        """Whether replications cannot differ, so that one says it all."""
+        return bool(self.found["repeats"]) and not self.market.population.is_random(self.market.mechanism)
+
+    @cached_property
+    def lucky(self) -> bool:
+        """Whether the mechanism draws luck or pays on results, so that rare events may decide a lie's worth."""
+        population = self.market.population
+        underpays = (self.found["lowest"] < population.costs - ROUNDING * population.max_cost).any()
+        may_pay_on_results = bool(underpays) and population.rewards.random
+        return _declares_luck(self.market) or not self.found["repeats"] or may_pay_on_results
+
+    @cached_property
+    def tolerance(self) -> float:
+        payoffs = self.found["payoffs"].mean(axis=0)[self.found["all_pulls"] > 0]
+        return max(TOLERANCE * float(payoffs.sum()) / max(len(payoffs), 1), self.market.allowance)
+
+    def standard(self, random_lie: bool = False) -> Standard:
+        market = self.market
+        if self.lucky:
+            fewest = min(max(100 * RUNS_WITH_LUCK // max(market.rounds, 1), RUNS_WITH_LUCK), 1000)
+        else:
+            fewest = 1 if self.exact and not random_lie else min(max(int(0.004 / market.seconds), 4), 24)
+        return Standard(market.allowance, self.tolerance, fewest, betting=self.lucky)
+
+    def surprise(self, pulls: float) -> float:
+        """A change in the payoff of an arm with so many pulls, which is feared even if no run has shown it."""
+        population = self.market.population
+        if self.lucky:
+            return max(population.max_cost * min(max(pulls, 1), 50), self.found["highest"].max(), 0)
+        # An arm that fails once in a thousand pulls may fail in no replication, and so look certain.
+        lumpy = population.rewards.random and population.rewards.kind != NORMAL
+        return float(self.found["price"]) * (lumpy or population.has_random_rounds)
+
+    @cached_property
+    def losing_arms(self) -> list[tuple[Market, int, Floats]]:
+        """Each honest arm that lost money in some run: in which market, and its payoffs there."""
+        population, losing = self.market.population, []
+        variants = {"payoffs": population.truthful()} | {"payoffs_as_given": population}
+        for name, variant in variants.items():
+            if name == "payoffs" or variant is not variants["payoffs"]:
+                market, payoffs = replace(self.market, population=variant), self.found[name]
+                arms = np.flatnonzero(payoffs.min(axis=0) < -market.allowance).tolist()
+                losing += [(market, arm, payoffs[:, arm]) for arm in arms if variant.strategy(arm) == TRUTHFUL]
+        return losing
+
+
+def survey(job: Job, cell: Cell, effort: int) -> Stages[Survey]:
+    market = Market(job.engine, cell.population, cell.mechanism, 0)
+    [found] = yield "honest runs", [Task(partial(_survey, market, effort), 12 * job.seconds(cell), 4)]
+    seen = tuple(map(tuple, found["windows"].tolist()))
+    return Survey(cell, replace(market, rounds=int(found["rounds"]), windows=seen), found)

@@ -1,0 +1,36 @@
+"""Analyses whose next tasks depend on their last results, run side by side in one job."""
+
+from collections.abc import Generator, Sequence
+from typing import TypeVar
+
+from market_sim.execution import Arrays, Job, Task
+
+Result = TypeVar("Result")
+Stages = Generator[tuple[str, list[Task]], list[Arrays], Result]  # yields a stage's name and tasks; gets their results
+
+
+def together(all_stages: Sequence[Stages[Result]]) -> Stages[list[Result]]:
+    """Each step hands out the next tasks of all that have not finished."""
+    results: dict[int, Result] = {}
+    replies: dict[int, list[Arrays] | None] = dict.fromkeys(range(len(all_stages)))
+    while True:
+        asked = {}
+        for at, reply in replies.items():
+            try:
+                asked[at] = next(all_stages[at]) if reply is None else all_stages[at].send(reply)
+            except StopIteration as end:
+                results[at] = end.value
+        if not asked:
+            return [results[at] for at in range(len(all_stages))]
+        name = max(asked.values(), key=lambda stage: sum(task.seconds for task in stage[1]))[0]
+        done = iter((yield name, [task for _, tasks in asked.values() for task in tasks]))
+        replies = {at: [next(done) for _ in tasks] for at, (_, tasks) in asked.items()}
+
+
+def finish(job: Job, stages: Stages[Result]) -> Result:
+    try:
+        name, tasks = next(stages)
+        while True:
+            name, tasks = stages.send(job.map(name, tasks) if tasks else [])
+    except StopIteration as end:
+        return end.value
