@@ -10,8 +10,9 @@ from market_sim.app.wording import LABELS, written
 from market_sim.core.rule import Rule
 from market_sim.errors import InputError
 from market_sim.mechanisms import Mechanism
+from market_sim.results.sections import counted
 from market_sim.scenario.arm_table import load_arm_table
-from market_sim.scenario.schema import DEFAULT_RANGE, Assignment, Scenario
+from market_sim.scenario.schema import DEFAULT_RANGE, TURNOVER, Assignment, Scenario
 from market_sim.strategies import Strategy
 from market_sim.worlds import World
 
@@ -20,7 +21,7 @@ MECHANISM, WORLD, DATA = "mechanism", "world", "data"
 
 _SCHEDULER_ROUNDS = 10_000
 _SHIRKING = {"quality": 0.5, "cost": 0.25}
-_KEPT_BESIDE_DATA = {"delay", "delay_distribution", "rewards", "joins", "leaves", "presence", "capacity", "shirking"}
+_KEPT_BESIDE_DATA = {"delay", "delay_distribution", "rewards", "shirking", *TURNOVER}
 
 
 def baseline_of(scheduler: bool) -> str:
@@ -72,10 +73,13 @@ def _setup_from(preset: Scenario, choices: Choices, listed: Mapping[str, Mechani
 
 def _fitted(preset: Scenario, scenario: Scenario, data: OwnData, choices: Choices) -> Setup:
     """What the preset set gives way to the user's own arms, with a note. What the user typed does not."""
-    arm_table, notes = load_arm_table(scenario), []
+    arm_table, notes = load_arm_table(scenario), data.notes
     if "winners" not in choices and scenario.winners >= len(arm_table.names):
         scenario = scenario.replace(winners=max(len(arm_table.names) // 3, 1))
-    for key, reason in (("winners", f"there are {len(arm_table.names):,} arms"), ("max_cost", "that suits your costs")):
+    for key, reason in (
+        ("winners", f"you have {counted(len(arm_table.names), 'arm')}"),
+        ("max_cost", "that suits your costs"),
+    ):
         before, after = getattr(preset, key), getattr(scenario, key)
         if key not in choices and after != before:
             notes.append(f"“{LABELS[key]}” was changed from {written(before)} to {written(after)}, as {reason}.")

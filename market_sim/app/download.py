@@ -21,6 +21,6 @@ def Download(session: Session, label: str, file_name: str, make: Callable[[], by
             Box("making", [Text("Making the file…"), Button("Cancel", lambda: session.cancel(file_name))])
         elif work and work.problem:
             Text(work.problem, "problem")
-        elif work and not work.cancelled.is_set():
+        elif work and work.has_result:
             content = base64.b64encode(work.result).decode()
             Saver(name=file_name, content=content, event_saved=lambda _: session.cancel(file_name))

@@ -29,6 +29,7 @@ class Draft:
     choices: Choices = field(default_factory=dict)
     refused: Mapping[str, Refusal] = field(default_factory=dict)  # by control
     preset_problem: str = ""  # why the last preset that was asked for is not this one
+    file_problem: str = ""  # why the last upload could not be read at all
 
     @classmethod
     def of(cls, preset: str, scenario: ScenarioLike) -> Self:
@@ -42,13 +43,14 @@ class Draft:
 
     def changed(self, control: str, value: Any) -> Self:
         """Apply a change, and any refused one that it makes possible, as fewer winners do for fewer arms."""
+        calm = replace(self, preset_problem="", file_problem="")
         waiting = {control: value} | {key: old.value for key, old in self.refused.items() if key != control}
         if control == DATA and _is_other_file(value, self.shown(DATA, self.setup.data)):
             waiting = {key: value for key, value in waiting.items() if key not in _OF_THE_ARMS_BEFORE}
         if len(waiting) > 1:
             with suppress(Exception):  # each is tried alone below, and its problem is shown
-                return replace(self._with(waiting), refused={})
-        draft, refused = self, {}
+                return replace(calm._with(waiting), refused={})
+        draft, refused = calm, {}
         for key, one in waiting.items():
             try:
                 draft = draft._with({key: one})
@@ -62,7 +64,7 @@ class Draft:
             choices = {key: value for key, value in choices.items() if key not in _OF_THE_ARMS_BEFORE}
         choices |= changes
         setup = setup_from(self.opening.scenario, choices, self.listed)
-        return replace(self, choices=choices, setup=setup, preset_problem="")
+        return replace(self, choices=choices, setup=setup)
 
     def shown(self, control: str, value: Any) -> Any:
         """A control keeps showing what was refused, so that it can be mended."""

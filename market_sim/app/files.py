@@ -25,16 +25,14 @@ _ROWS_SHOWN = 3
 @solara.component
 def Files(session: Session) -> None:
     draft = session.draft.value
-    unread, set_unread = solara.use_state("")  # why the last file could not be read at all
 
     def receive(file: dict[str, Any]) -> None:
         content = None if file["content"] is None else base64.b64decode(file["content"])
         try:
             data = OwnData.guessed(UploadedFile(file["name"], content))
         except Exception as error:
-            set_unread(f"Not applied. {explain(error)}")
+            session.draft.set(replace(session.draft.peek(), file_problem=f"Not applied. {explain(error)}"))
             return
-        set_unread("")
         session.change(DATA, data)
         session.matching.set(True)
 
@@ -44,7 +42,7 @@ def Files(session: Session) -> None:
             label="Upload your arms",
             most_bytes=MOST_BYTES,
             hint="A table of arms, or a log of their rewards: CSV, xlsx or Parquet.",
-            problem=unread or draft.problem(DATA),
+            problem=draft.file_problem or draft.problem(DATA),
             event_file=receive,
         )
         if setup.data:
@@ -75,7 +73,7 @@ def Matching(session: Session) -> None:
                 groups=[("", list(ROLES))],
                 event_choose=lambda row_is: change(OwnData.guessed(data.file, row_is)),
             )
-            for role, label in ROLES[data.row_is].items():
+            for role, label in data.roles.items():
                 Choice(
                     label=label,
                     value=data.columns.get(role, _NONE),

@@ -70,8 +70,11 @@ def own_way(frame: Frame, arm: int) -> Way:
 
 
 def best_lie(audit: Audit, name: str) -> Playing:
-    plan = audit.gains.set_index("arm").at[name, "plan"]
-    return Playing(Assignment.build(audit.lie(name)).strategy, f"You play the audit's best lie: {plan}.")
+    found = audit.gains.set_index("arm").loc[name]
+    words = f"You play the audit's best lie: {found['plan']}."
+    if found["lie"] == "none":
+        words = "The audit found no lie that gains for this arm, so you bid your cost."
+    return Playing(Assignment.build(audit.lie(name)).strategy, words)
 
 
 def round_payoffs(replay: Replay, arm: int, cost: float, bids: Iterable[float]) -> dict[float, float]:

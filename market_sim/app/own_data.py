@@ -12,19 +12,22 @@ from typing import Any, Self
 import pandas as pd
 
 from market_sim.errors import InputError
-from market_sim.scenario.reading import Sheet, fold, read_sheet
-from market_sim.scenario.schema import ARM_COLUMNS
+from market_sim.scenario.reading import Sheet, fold, listed, read_sheet
+from market_sim.scenario.schema import ARM_COLUMNS, TURNOVER
 
 MOST_BYTES = 5_000_000
 
 TABLE, LOG = "an arm", "one observation"  # what a row is
 ROLES = {
-    TABLE: {"arm": "Name", "mean": "Mean reward", "cost": "Cost", "sd": "Spread (sd)", "delay": "Delay in rounds"},
-    LOG: {"arm": "Name", "reward": "Reward", "label": "Or: answer given", "gold": "and right answer"},
+    TABLE: {"arm": "Name", "mean": "Mean reward", "cost": "Cost", "sd": "Spread (sd)", "delay": "Rounds a job takes"}
+    | {"joins": "First round", "leaves": "Round gone", "presence": "Chance there", "capacity": "Most jobs"},
+    LOG: {"arm": "Name", "reward": "Reward", "label": "Or: answer given", "gold": "and right answer", "cost": "Cost"},
 }
 DRAWN = "(drawn at random)"  # in place of a column of costs
 
 _KNOWN_HEADINGS = (*ARM_COLUMNS, *ROLES[LOG])
+_LIKELY_HEADINGS = (*_KNOWN_HEADINGS, "name", "worker", "server", "id")  # they tell the header from a title
+_RARE_ROLES = ("sd", "delay", *TURNOVER)
 _NAME_HEADING = r"(worker|server|arm)_?(name|id)?|name"
 _TEXT_COLUMNS = ("arm", "strategy", "job_type", "label", "gold")
 
@@ -37,12 +40,11 @@ class UploadedFile:
         if content is None or len(content) > MOST_BYTES:
             raise InputError(f"{name}: the file is past the app's limit of {MOST_BYTES:,} bytes.")
         self.name, self._folder = name, tempfile.TemporaryDirectory()
-        # Only the suffixes, which tell the format, are taken from the browser.
-        suffixes = "".join(f".{part}" for part in PurePath(name).name.split(".")[1:][-2:] if part[:9].isalnum())
-        self.path = Path(self._folder.name, f"upload{suffixes[-20:]}")
+        # Only the suffix, which tells the format, is taken from the browser.
+        self.path = Path(self._folder.name, "upload" + "".join(filter(str.isprintable, PurePath(name).suffix[:10])))
         self.path.write_bytes(content)
         try:
-            self.sheet: Sheet = read_sheet(self.path, _KNOWN_HEADINGS, "arms.table")
+            self.sheet: Sheet = read_sheet(self.path, _LIKELY_HEADINGS, "arms.table")
         except InputError as error:
             raise InputError(self.by_name(str(error))) from None
 
@@ -72,7 +74,7 @@ class OwnData:
             repeats = "arm" in columns and len(set(sheet.values(columns["arm"]))) < len(sheet.cells)
             row_is = LOG if not columns.keys() & {"mean", "job_type"} and (repeats or "gold" in columns) else TABLE
         unmatched = set(sheet.other_headings(columns.values())) - set(texts)
-        if row_is == TABLE and not unmatched:
+        if row_is == LOG or not unmatched:
             columns.setdefault("cost", DRAWN)
         wanted = ARM_COLUMNS if row_is == TABLE else ROLES[LOG].keys() - {"reward"} if "gold" in columns else ROLES[LOG]
         return cls(file, row_is, {role: heading for role, heading in columns.items() if role in wanted})
@@ -84,8 +86,15 @@ class OwnData:
         return replace(self, columns=others if heading is None else others | {role: heading})
 
     @property
+    def roles(self) -> dict[str, str]:
+        """The labels of the roles worth offering: the rarer ones only while a column is left for them."""
+        has_spare = self.file.sheet.other_headings(self.columns.values())
+        labels = ROLES[self.row_is].items()
+        return {role: label for role, label in labels if has_spare or role in self.columns or role not in _RARE_ROLES}
+
+    @property
     def has_costs(self) -> bool:
-        return self.row_is == TABLE and self.columns.get("cost") != DRAWN
+        return self.columns.get("cost") != DRAWN
 
     def arms_keys(self, needs_costs: bool) -> dict[str, Any]:
         """The keys of a scenario's `arms` that read the file."""
@@ -97,8 +106,26 @@ class OwnData:
         columns = {role: heading for role, heading in self.columns.items() if heading != DRAWN}
         scale = {} if marked or self.scale is None else {"scale": self.scale}
         if self.row_is == LOG:
-            return {"observations": {"file": self.file.path, **columns, **scale}}
+            table = {"table": self._mean_costs()} if columns.pop("cost", None) else {}
+            return {"observations": {"file": self.file.path, **columns, **scale}, **table}
         return {"table": self.file.path, "columns": columns, **scale}
+
+    def _mean_costs(self) -> pd.DataFrame:
+        sheet = self.file.sheet
+        costs = sheet.numbers(self.columns["cost"])
+        sheet.require(costs > 0, self.columns["cost"], "should be above 0.")
+        rows = pd.DataFrame({"arm": sheet.texts(self.columns["arm"]), "cost": costs})
+        return rows.groupby("arm", sort=False, as_index=False).mean()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the scenario's own notes cannot know of a log."""
+        if self.row_is == TABLE:
+            return []
+        unread = self.file.sheet.other_headings(self.columns.values())
+        averaged = self.has_costs and "cost" in self.columns
+        notes = {"Each arm's cost is the mean of its rows.": averaged, f"Columns not read: {listed(unread)}.": unread}
+        return [note for note, applies in notes.items() if applies]
 
     def proposed_max_cost(self, preset: float) -> float:
         """The dearest cost, rounded up to one digit, unless the preset's own suits the costs."""
@@ -114,7 +141,7 @@ class OwnData:
         """A change to the scenario that puts the cells in place of the file, which the user's copy cannot reach."""
         sheet = self.file.sheet
         texts = {name_heading, *(self.columns.get(role) for role in _TEXT_COLUMNS)}
-        headings = sheet.headings if self.row_is == TABLE else self.columns.values()
+        headings = sheet.headings if self.row_is == TABLE else filter(sheet.has, self.columns.values())
         cells = pd.DataFrame({name: sheet.texts(name) if name in texts else sheet.values(name) for name in headings})
         return {"arms.table" if self.row_is == TABLE else "arms.observations.file": cells}
 

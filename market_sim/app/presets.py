@@ -33,7 +33,7 @@ PRESETS = {
         mechanisms=["aucb", "random"], winners=3, budget=5000, world="recharging", arms={"count": 15}
     ),
     "Overlapping tasks": Scenario(
-        mechanisms=["aucb", "random"], winners=5, budget=10_000, world="coverage", arms={"count": 30}
+        mechanisms=["coverage-auction", "aucb"], winners=5, budget=10_000, world="coverage", arms={"count": 30}
     ),
     "A quarter of the arms shirk": Scenario(
         mechanisms=["aucb", "learn-then-commit"],

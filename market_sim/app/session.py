@@ -79,7 +79,7 @@ class Session:
 
     def reset(self) -> None:
         """Go back to before round 1, and drop the changes that were refused."""
-        self.draft.set(replace(self.draft.peek(), refused={}, preset_problem=""))
+        self.draft.set(replace(self.draft.peek(), refused={}, preset_problem="", file_problem=""))
         self.open()
 
     def open(self) -> None:

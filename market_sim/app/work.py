@@ -25,7 +25,7 @@ class Work:
 
     def __init__(self, call: Callable[["Work"], Any]) -> None:
         self.result: Any = None
-        self.problem, self.progress, self.running = "", 0.0, True
+        self.problem, self.stage, self.progress, self.running = "", "", 0.0, True
         self.cancelled = Event()
         self._started = time.monotonic()
         self._thread = Thread(target=self._run, args=[call], daemon=True)
@@ -41,7 +41,7 @@ class Work:
             self.problem = explain(error)
 
     def report(self, stage: str, progress: float) -> None:
-        self.progress = progress
+        self.stage, self.progress = stage, progress
 
     def poll(self, wait: float = 0) -> None:
         self._thread.join(wait)
@@ -50,6 +50,10 @@ class Work:
     def cancel(self) -> None:
         self.cancelled.set()
         self.running = False
+
+    @property
+    def has_result(self) -> bool:
+        return not (self.running or self.problem or self.cancelled.is_set())
 
     @property
     def seconds(self) -> float:

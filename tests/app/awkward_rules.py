@@ -1,4 +1,4 @@
-"""Plug-ins that need an option, or that fail."""
+"""Plug-ins that need an option, fail, or leave an audit in doubt."""
 
 import market_sim as ms
 
@@ -29,3 +29,15 @@ class GivesUp(ms.Mechanism):
 class Fragile(ms.ArmAgent):
     def bid(self):
         return self.cost + 0 / (30 - self.model.round)
+
+
+class Lottery(ms.Mechanism):
+    """Pays the first arm at random. A lie changes its every payment, but not their mean."""
+
+    def draws(self, setting):
+        return 1
+
+    def clear(self, view, state, award):
+        luck = view.luck[0] if view.bids[0] < 0.5 else 1 - view.luck[0]
+        award.winners[0], award.payments[0] = 0, luck * view.max_cost
+        return int(view.available[0])

@@ -45,8 +45,14 @@ def test_a_log_of_answers_is_marked_and_survives_the_toml(tmp_path):
         assert dict(zip(population.names, population.average_means, strict=True)) == {"01": 0.5, "2": 1}
 
 
+def test_a_log_can_give_the_costs(tmp_path):
+    setup = used(guessed("worker;reward;cost;day\nann;0,5;10;mon\nbo;1;30,5;mon\nann;1;14;tue\n")).setup
+    assert saved_and_opened(setup, tmp_path).costs.tolist() == setup.population.costs.tolist() == [12, 30.5]
+    assert {"Each arm's cost is the mean of its rows.", "Columns not read: 'day'."} <= set(setup.notes)
+
+
 def test_a_column_that_may_be_the_cost_is_asked_about():
-    data = guessed("Name,mean,rate\nann,0.9,12\nbo,0.5,45\n")
+    data = guessed("Name;mean;rate\nann;0,9;12\nbo;0,5;45\n")
     assert used(data).problem(DATA) == "Not applied. Choose the column for “Cost”."
     assert used(data.matched("cost", "rate")).setup.population.costs.tolist() == [12, 45]
     assert "Drawn uniformly, not measured: costs 0.1 to 1." in used(data.matched("cost", DRAWN)).setup.notes

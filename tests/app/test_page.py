@@ -1,5 +1,6 @@
 """The page in Chromium. Every test also fails on a console error, a traceback or a request off localhost."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -73,8 +74,8 @@ def test_the_auction_shows_each_round_as_the_ledger_has_it(tab):
 
 def test_play_pause_speed_and_reset_while_playing(tab):
     tab.enter("Budget", "1e9")
-    tab.click("Play")
-    tab.expect(tab.fact("Round")).not_to_have_text("0")
+    tab.button("Play").dblclick(delay=200)  # the second click lands on Pause
+    tab.expect(tab.fact("Round")).to_have_text(re.compile(r"\d\d"))
     tab.slide("Speed", 7)
     tab.expect(tab.field("Speed")).to_contain_text("top")
     tab.expect(tab.fact("Round")).to_contain_text(",")
@@ -220,28 +221,44 @@ def test_aucb_is_truthful_in_the_round_and_not_over_the_run(tab):
     tab.expect(tab.card("In round")).to_contain_text("Lying pays in this round")
 
 
-def test_the_audit_can_be_cancelled_and_gives_the_verdicts(tab, tmp_path):
+def test_the_audit_can_be_cancelled_and_its_best_lie_can_be_played(tab, tmp_path):
     tab.enter("Budget", "1e9")
     tab.click("Audit")
+    tab.sees(re.compile(r"It should take about \d+ (minutes|hours)"))
     tab.click("Run the audit")
-    tab.shows({"Auditing": "0%"})
     tab.click("Cancel")
     tab.sees("Cancelled.")
 
     tab.enter("Budget", "1500")
+    tab.sees("It should take a few seconds")
     tab.click("Run the audit")
-    audit = ms.audit(LESSON.replace(mechanisms="aucb"), jobs=1)
+    alone = LESSON.replace(mechanisms="aucb")
+    audit = ms.audit(alone, jobs=1)
     assert set(audit.verdicts["holds"]) == {True, False}
     for verdict in audit.verdicts.itertuples():
         card = tab.card(QUESTIONS[verdict.property])
         tab.expect(card.locator(".verdict")).to_have_text("Yes, as tested" if verdict.holds else "No")
         tab.expect(card).to_contain_text(verdict.evidence)
-    gains = audit.gains.loc[audit.gains["profitable"], "gain"].sort_values(ascending=False)
-    assert [gain for gain in tab.series("Who gains")["gains"] if gain is not None] == gains.tolist()
-    zipfile.ZipFile(tab.download("Audit tables (CSV)", tmp_path)).extractall(tmp_path / "audit")
+    lies = audit.gains.query("lie != 'none'").sort_values("gain", ascending=False)
+    proved = [gain for gain in tab.series("Who gains")["proved"] if gain is not None]
+    assert proved == lies.loc[lies["profitable"], "gain"].tolist()
+    tab.expect(tab.column("Who gains", "Best lie")).to_have_text(lies["plan"].tolist())
+    zipfile.ZipFile(tab.download("Audit tables", tmp_path)).extractall(tmp_path / "audit")
     pd.testing.assert_frame_equal(ms.load(tmp_path / "audit").gains, audit.gains)
 
+    best = lies.iloc[0]
+    tab.click("Be an arm")
+    tab.choose("You are arm", best["arm"])
+    tab.expect(tab.field("You are arm")).to_contain_text(f"cost {number(best['cost'])}")
+    tab.click("Play the audit's best lie")
+    tab.sees(f"You play the audit's best lie: {best['plan']}")
+    replayed = ms.run(alone.replace(strategies=[audit.lie(best["arm"])]), jobs=1).arms.set_index("arm")
+    tab.shows({"Your payoff": number(replayed.at[best["arm"], "payoff"])}, "Over the whole run")
+
     tab.enter("Seed", 4)  # the verdicts were of another market
+    tab.expect(tab.button("Play the audit's best lie")).to_be_disabled()
+    tab.click("Audit")
+    tab.sees("Run the audit")
     tab.expect(tab.card("Who gains")).to_have_count(0)
 
 

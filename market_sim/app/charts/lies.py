@@ -68,14 +68,13 @@ def payoff_by_bid(
 
 def gains(table: pd.DataFrame) -> Option:
     """Each arm's gain from its best lie, from an audit's `gains`."""
-    top = table.nlargest(MOST_GAINERS, "gain")
+    top = table.dropna(subset="gain").nlargest(MOST_GAINERS, "gain")
 
     def bars(name: str, profitable: bool, colour: str) -> Option:
         data = [
             {
                 "value": arm.gain if arm.profitable == profitable else None,
-                "tip": f"{arm.arm}\ncost {number(arm.cost)}, best bid {number(arm.best_bid)}\n"
-                f"gain {number(arm.gain)} ({number(arm.gain_low)} to {number(arm.gain_high)})",
+                "tip": f"{arm.arm}, cost {number(arm.cost)}\n{arm.plan}\ngain {number(arm.gain)}",
             }
             for arm in top.itertuples()
         ]
@@ -84,7 +83,7 @@ def gains(table: pd.DataFrame) -> Option:
     return {
         "grid": GRID | {"height": GAINS_HEIGHT - 48},
         "legend": LEGEND,
-        "xAxis": arms_axis(top["arm"].tolist()) | {"axisLine": {"onZero": False}},
+        "xAxis": arms_axis(top["arm"]) | {"axisLine": {"onZero": False}},
         "yAxis": y_axis("gain over the run"),
-        "series": [bars("gains", True, ORANGE), bars("no clear gain", False, GREY)],
+        "series": [bars("proved", True, ORANGE), bars("not proved", False, GREY)],
     }

@@ -97,7 +97,7 @@ def _cell(value: str | float | None) -> tuple[Any, str]:
     """What it is sorted by, and what it shows."""
     if isinstance(value, str):
         return value, value
-    return (None, "") if value is None or math.isnan(value) else (value, number(value))
+    return (None, "") if value is None or not math.isfinite(value) else (value, number(value))
 
 
 class Fact(NamedTuple):
