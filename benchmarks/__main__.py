@@ -2,9 +2,9 @@
 
 import argparse
 
-from benchmarks import targets, wide
+from benchmarks import features, targets, wide
 
-groups = {name: (("work", "measured", "target"), group) for name, group in targets.GROUPS.items()}
+groups = {name: (("work", "measured", "target"), group) for name, group in (targets.GROUPS | features.GROUPS).items()}
 groups |= {name: (wide.HEADER, group) for name, group in wide.GROUPS.items()}
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("groups", nargs="*", help=f"any of {', '.join(groups)}; by default, all")

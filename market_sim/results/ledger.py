@@ -1,6 +1,6 @@
 """A job's ledger, on its way from the runs to a table, in pieces that fit in memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,43 +10,70 @@ import pyarrow as pa
 
 from market_sim.core.records import LEDGER_ROW
 
-_FIELDS = LEDGER_ROW.names or ()
-_SCHEMA = pa.schema([("run", pa.int64()), *((name, pa.from_numpy_dtype(LEDGER_ROW[name])) for name in _FIELDS)])
+_TYPES = {"run": np.dtype(np.int64)} | {name: LEDGER_ROW[name] for name in LEDGER_ROW.names or ()}
+_SCHEMA = pa.schema([(name, pa.from_numpy_dtype(kind)) for name, kind in _TYPES.items()])
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-_ROWS_IN_A_PIECE = 2**18
+_ROWS_IN_A_PIECE = 2**18  # from a file
+_ROWS_IN_A_PIECE_IN_MEMORY = 2**22
+
+Columns = Mapping[str, Any]
 
 
-class Spool:
-    """Takes one task's pulls, into a file if it is given one."""
+class FileSpool:
+    """Takes one task's pulls into a file."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._sink = pa.OSFile(str(path), "wb") if path else pa.BufferOutputStream()
-        self._writer = pa.ipc.new_stream(self._sink, _SCHEMA, options=_COMPRESSED)
+    def __init__(self, path: Path) -> None:
+        self._file = pa.OSFile(str(path), "wb")
+        self._writer = pa.ipc.new_stream(self._file, _SCHEMA, options=_COMPRESSED)
 
     def write(self, run: int, rows: Any) -> None:
-        columns = [np.full(len(rows), run), *(rows[name] for name in _FIELDS)]
+        columns = [np.full(len(rows), run), *(rows[name] for name in rows.dtype.names)]
         self._writer.write_batch(pa.record_batch(columns, schema=_SCHEMA))
 
-    def close(self) -> Any:
-        """The bytes, which are none if they went to a file."""
+    def close(self) -> dict[str, Any]:
         self._writer.close()
-        held = self._sink.getvalue() if isinstance(self._sink, pa.BufferOutputStream) else b""
-        self._sink.close()
-        return np.frombuffer(held, np.uint8)
+        self._file.close()
+        return {}
 
 
-def _pieces(spools: Iterable[Any]) -> Iterator[pa.Table]:
+class MemorySpool:
+    """Takes one task's pulls into the very arrays that the table will hold."""
+
+    def __init__(self, likely_rows: float) -> None:
+        room = int(min(2 * likely_rows, _ROWS_IN_A_PIECE_IN_MEMORY))  # what is never written takes no memory
+        self._columns, self._rows = {name: np.empty(room, kind) for name, kind in _TYPES.items()}, 0
+
+    def write(self, run: int, rows: Any) -> None:
+        start, self._rows = self._rows, self._rows + len(rows)
+        for name, column in self._columns.items():
+            if self._rows > len(column):
+                self._columns[name] = np.empty(2 * self._rows, column.dtype)
+                self._columns[name][:start] = column[:start]
+            self._columns[name][start : self._rows] = run if name == "run" else rows[name]
+
+    def close(self) -> dict[str, Any]:
+        """The columns, for the task's result."""
+        return {f"ledger_{name}": column[: self._rows] for name, column in self._columns.items()}
+
+
+def _from_file(path: Path) -> Iterator[Columns]:
+    def joined() -> Columns:
+        table = pa.Table.from_batches(batches, _SCHEMA)
+        return {name: table[name].to_numpy() for name in _TYPES}
+
     batches: list[pa.RecordBatch] = []
-    rows = 0
-    for spool in spools:
-        with pa.OSFile(str(spool)) if isinstance(spool, Path) else pa.BufferReader(spool) as source:
-            for batch in pa.ipc.open_stream(source):
-                if rows >= _ROWS_IN_A_PIECE:
-                    yield pa.Table.from_batches(batches)
-                    batches, rows = [], 0
-                batches.append(batch)
-                rows += len(batch)
-    yield pa.Table.from_batches(batches, _SCHEMA)
+    with pa.OSFile(str(path)) as file:
+        for batch in pa.ipc.open_stream(file):
+            if sum(map(len, batches)) >= _ROWS_IN_A_PIECE:
+                yield joined()
+                batches = []
+            batches.append(batch)
+    yield joined()
+
+
+def _from_memory(result: Columns) -> Iterator[Columns]:
+    for start in range(0, len(result["ledger_run"]) or 1, _ROWS_IN_A_PIECE_IN_MEMORY):
+        yield {name: result[f"ledger_{name}"][start : start + _ROWS_IN_A_PIECE_IN_MEMORY] for name in _TYPES}
 
 
 def name_pulls(pulls: Any, arms: Any, job_types: Sequence[str]) -> dict[str, Any]:
@@ -57,17 +84,21 @@ def name_pulls(pulls: Any, arms: Any, job_types: Sequence[str]) -> dict[str, Any
 
 
 def ledger_pieces(
-    spools: list[Any], labels: pd.DataFrame, arms: pd.DataFrame, job_types: Sequence[Sequence[str]]
+    spools: Iterable[Path | Columns], labels: pd.DataFrame, arms: pd.DataFrame, job_types: Sequence[Sequence[str]]
 ) -> Iterator[pd.DataFrame]:
     """Label the spooled pulls. `labels` and `job_types` go by run, and `arms` by run and arm."""
-    labels = labels.astype({name: "category" for name in labels if labels[name].dtype.kind == "O"})
-    names = arms["arm"].astype("category").array
-    first_arm = np.searchsorted(arms["run"], labels["run"])
+    texts = {name: "category" for name in labels if labels[name].dtype.kind == "O"}
+    by_run = {name: column.values for name, column in labels.astype(texts).items()}
+    names, first_arm = arms["arm"].astype("category").array, np.searchsorted(arms["run"], labels["run"])
     job_codes, job_names = pd.factorize(np.array([name for own in job_types for name in own or [""]], object))
-    first_job = np.cumsum([0, *(len(own) or 1 for own in job_types)])
-    for piece in _pieces(spools):
-        pulls = {name: piece[name].to_numpy() for name in piece.column_names}
-        runs, rows = pulls["run"], first_arm[pulls["run"]] + pulls["arm"]
-        pulls["job"] = job_codes[first_job[runs] + pulls["job"]]
-        named = name_pulls(pulls, names.take(rows), list(job_names) if any(job_names) else [])
-        yield pd.DataFrame({name: labels[name].array.take(runs) for name in labels} | named, copy=False)
+    first_job, typed = np.cumsum([0, *(len(own) or 1 for own in job_types)]), any(job_names)
+    for spool in spools:
+        for pulls in _from_file(spool) if isinstance(spool, Path) else _from_memory(spool):
+            counts = np.diff(np.searchsorted(pulls["run"], np.arange(len(labels) + 1)))
+            rows = first_arm.repeat(counts)
+            rows += pulls["arm"]
+            arm_names = pd.Categorical.from_codes(names.codes[rows], dtype=names.dtype, validate=False)
+            jobs = {"job": job_codes[first_job[pulls["run"]] + pulls["job"]]} if typed else {}
+            own = {name: pulls["run"] if name == "run" else column.repeat(counts) for name, column in by_run.items()}
+            named = name_pulls({**pulls, **jobs}, arm_names, list(job_names) if typed else [])
+            yield pd.DataFrame(own | named, copy=False)

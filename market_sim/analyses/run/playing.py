@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from market_sim.analyses.run.ledger_limit import LedgerLimit
-from market_sim.analyses.run.yardsticks import Yardstick, has_overhired, play_yardstick, regrets
+from market_sim.analyses.run.yardsticks import Yardstick, has_overhired, play_yardstick, regrets, replays_draws
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
 from market_sim.core.run import Run
 from market_sim.execution import Arrays
 from market_sim.execution.engines import Engine, start_run
 from market_sim.mechanisms import Mechanism
-from market_sim.results.ledger import Spool
+from market_sim.results.ledger import FileSpool, MemorySpool
 
 BY_RUN = ("checkpoints", "overhired", "filled", "totals", "regret")
 PER_ARM = ("pulls", "reward", "paid", "payoff", "utilisation", "lump_sum")
@@ -35,7 +35,7 @@ class Order(NamedTuple):
 
 def play(orders: Sequence[Order], engine: Engine, limit: LedgerLimit | None, file: Path | None) -> Arrays:
     """With a `limit`, a ledger is kept: in `file`, or else in the result."""
-    spool, measured = Spool(file) if limit else None, []
+    spool, measured = _spool(orders, file) if limit else None, []
     yardsticks: dict[Any, Yardstick | None] = {}
     for order, draws in _with_draws(orders):
         population, mechanism = order.population, order.mechanism
@@ -48,13 +48,19 @@ def play(orders: Sequence[Order], engine: Engine, limit: LedgerLimit | None, fil
             yardsticks[key] = play_yardstick(population, mechanism.scheduler, draws)
         measured.append(_measure(run, yardsticks[key]))
     joined = {name: np.concatenate([own[name] for own in measured]) for name in measured[0]}
-    return joined | ({"ledger": spool.close()} if spool else {})
+    return joined | (spool.close() if spool else {})
+
+
+def _spool(orders: Sequence[Order], file: Path | None) -> FileSpool | MemorySpool:
+    rows = (order.population.likely_rounds(order.mechanism) * order.population.pulls_a_round for order in orders)
+    return FileSpool(file) if file else MemorySpool(sum(rows))
 
 
 def _with_draws(orders: Sequence[Order]) -> Iterator[tuple[Order, Draws]]:
     for position, order in enumerate(orders):
         if position == 0 or not order.shares_draws_with(orders[position - 1]):
-            reused = order.population.blocking or any(map(order.shares_draws_with, orders[position + 1 : position + 2]))
+            shared = any(map(order.shares_draws_with, orders[position + 1 : position + 2]))
+            reused = shared or replays_draws(order.population)
             draws = Draws(order.population, order.replication, order.mechanism if reused else None)
         yield order, draws
 

@@ -70,7 +70,7 @@ def _play_with_ledger(job: Job, runs: Sequence[tuple[Cell, int]]) -> tuple[list[
         limit.require(rows := rows + part["pulls"].sum())
 
     parts = job.map(stage, tasks, count_rows)
-    return parts, [file or part["ledger"] for file, part in zip(files, parts, strict=True)]
+    return parts, [file or part for file, part in zip(files, parts, strict=True)]
 
 
 def _batches(job: Job, runs: Sequence[tuple[Cell, int]]) -> Iterator[tuple[list[Order], float]]:

@@ -1,6 +1,7 @@
 """What a run is measured against: `optimal` for an auction, `greedy` and the LP bound for a scheduler."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ from market_sim.core.draws import Draws
 from market_sim.core.population import Population
 from market_sim.core.records import TOTALS
 from market_sim.core.repeating import repeat_to_end
+from market_sim.core.rewards import NORMAL, Rewards
 from market_sim.core.run import Run
 from market_sim.mechanisms import Mechanism
+from market_sim.mechanisms._presorted import PresortedOptimal
 
 _ROUND, _EXPECTED, _PAID = map(TOTALS.index, ("round", "expected_reward", "paid"))
 _YARDSTICKS = {False: Mechanism.build("optimal"), True: Mechanism.build("greedy")}
@@ -22,22 +25,32 @@ class Yardstick(NamedTuple):
     ended_by_budget: bool
 
 
+def replays_draws(population: Population) -> bool:
+    """Whether the yardstick needs the run's rewards or its world's luck. Otherwise the means will do."""
+    return population.world.favours_best_means() and bool(population.min_quality or population.world.changes())
+
+
 def play_yardstick(population: Population, scheduler: bool, draws: Draws) -> Yardstick | None:
     """It meets the same arms, absences and drift as the run, with truthful bids. Some worlds have none."""
     if not population.world.favours_best_means():
         return None
-    run = Run(population.truthful(), _YARDSTICKS[scheduler], draws)
-    if (
-        population.blocking
-        or population.has_random_rounds
-        or population.has_turnover
-        or not population.has_steady_rewards
-    ):
-        run.advance()
-    else:
+    population = replace(population.truthful(), shirking=None)
+    if not replays_draws(population):
+        population = replace(population, rewards=Rewards(NORMAL, population.means, 0 * population.means))
+        draws = Draws(population, draws.replication)
+    run = Run(population, _oracle(population, scheduler), draws)
+    if population.is_steady and not (population.blocking or population.has_random_rounds):
         repeat_to_end(run)
+    else:
+        run.advance()
     nearly_spent = run.spent + population.winners * population.max_cost >= population.budget
     return Yardstick(run.history(), nearly_spent and not scheduler and run.round != population.rounds)
+
+
+def _oracle(population: Population, scheduler: bool) -> Mechanism:
+    if scheduler or population.world.changes() or len(population.job_shares) > 1:
+        return _YARDSTICKS[scheduler]
+    return PresortedOptimal(order=np.argsort(-population.means[0] / population.costs, kind="stable"))
 
 
 def has_overhired(run: Run, yardstick: Yardstick | None) -> bool:
