@@ -68,8 +68,8 @@ def hold_auction(view: ms.View, state: Any, award: ms.Award, overbooking: float)
     bill = 0.0
     for place in range(count):
         arm = award.winners[place]
-        # Waiting wastes most of an arm with a short delay, so it goes first.
-        state.prices[arm], state.priority[arm] = award.payments[place], 1e-3 * state.index[arm] - state.delays[arm]
+        state.prices[arm] = max(award.payments[place], view.bids[arm])  # in a tie, rounding can leave it just below
+        state.priority[arm] = 1e-3 * state.index[arm] - state.delays[arm]  # waiting wastes most of a quick arm
         bill += award.payments[place] * state.rates[arm] / load * view.winners
     state.cut_short_at, state.arms_changed = view.round + _OVERRUN * state.purse / bill, False
     return count
@@ -92,11 +92,12 @@ def make_offers(view: ms.View, state: Any, award: ms.Award, priority: Any) -> in
 
 @ms.step
 def book(view: ms.View, state: Any, award: ms.Award, count: int, unsure_of_delays: bool) -> int:
-    """Enter the offers in the diary, and keep those that are accepted. A declined place stays empty."""
+    """Enter the offers in the diary, and keep those that are accepted. A bid above the price declines the place."""
     kept = 0
     for place in range(count):
         arm = award.winners[place]
-        state.free_at[arm] = view.round + (1 if unsure_of_delays & view.available[arm] else view.delays[arm])
+        accepts = view.available[arm] & (view.bids[arm] <= state.prices[arm])
+        state.free_at[arm] = view.round + (1 if unsure_of_delays & accepts else view.delays[arm])
         award.winners[kept], award.payments[kept] = arm, state.prices[arm]
-        kept += view.available[arm]
+        kept += accepts
     return kept

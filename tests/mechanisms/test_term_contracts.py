@@ -71,15 +71,21 @@ def test_no_plan_of_bids_gains_among_blocked_servers(keys):
     assert max(best_gain(scenario, market) for market in range(4)) < 1e-9
 
 
+def test_the_audit_clears_it_among_blocked_servers():
+    scenario = small({"name": "term-contracts", "terms": 3}, arms={"sd": 0, "delay": [3, 6]}, winners=1, budget=300)
+    assert ms.audit(scenario).passed
+
+
 def test_the_same_search_convicts_learn_then_commit():
     scenario = small("learn-then-commit", arms={"count": 10, "sd": 0, "delay": [3, 6]}, winners=2)
     assert max(best_gain(scenario, market) for market in range(4)) > 1
 
 
-def test_a_declined_place_stays_empty_and_changes_nothing_for_the_others():
+@pytest.mark.parametrize("bid", ["abstain", 1])
+def test_a_declined_place_stays_empty_and_changes_nothing_for_the_others(bid):
     table = {"mean": [0.9, 0.8, 0.7, 0.6, 0.5], "cost": [0.1, 0.2, 0.3, 0.4, 0.5], "delay": [2, 2, 1, 3, 1]}
     scenario = market(table, mechanisms={"name": "term-contracts", "terms": 2}, winners=2, budget=400)
-    away = {"name": "timed", "bids": [[20, "abstain"], [41, "cost"]], "arms": "a0"}
+    away = {"name": "timed", "bids": [[20, bid], [41, "cost"]], "arms": "a0"}
     honest, declined = (ms.run(scenario.replace(strategies=own), ledger=True).ledger for own in ([], [away]))
     kept = honest.query("not (arm == 'a0' and 20 <= round < 41)")
     assert len(kept) < len(honest)
