@@ -13,14 +13,15 @@ import market_sim as ms
 from market_sim.core.view import hiring, supposing
 
 _ROUNDING = 1e-9
-_OVERRUN = 1.25  # times its planned length, after which a term whose arms have changed is cut short
+_FAIR_FILL = 0.85  # of the places; a sound roster fills more
+_PATIENCE = 2  # places missed for each arm that a new term would have to try
 
 
 def roster_state(setting: ms.Setting) -> dict[str, Any]:
     by_arm = {name: np.zeros(setting.arms) for name in ("free_at", "prices", "priority", "rates", "called", "came")}
     flags = {name: np.zeros(setting.arms, bool) for name in ("tried", "bidding", "offerable")}
     delays = {"delays": setting.job_shares @ setting.delays, "random_delays": setting.random_delays}
-    return by_arm | flags | delays | {"purse": 0, "last_free_at": 0, "cut_short_at": 0, "arms_changed": False}
+    return by_arm | flags | delays | {"purse": 0, "last_free_at": 0, "missed": 0, "patience": 0, "arms_changed": False}
 
 
 @ms.step
@@ -50,12 +51,13 @@ def hold_auction(view: ms.View, state: Any, award: ms.Award, overbooking: float)
 
     No arm is passed over for a later one that fits, so a winner's bid changes neither the roster nor any price.
     """
-    fastest = 0.0
+    fastest, state.missed, state.patience, state.arms_changed = 0.0, 0, 0, False
     for arm in range(len(view.pulls)):
         presence = (state.came[arm] + 1) / (state.called[arm] + 1)
         state.rates[arm] = presence / (1 + presence * (state.delays[arm] - 1))
         state.bidding[arm] = state.tried[arm] & ~view.abstained[arm]
         state.priority[arm] = -math.inf
+        state.patience += _PATIENCE * state.tried[arm]
         fastest = max(fastest, state.rates[arm] * state.tried[arm])
     room = view.winners * (1 + overbooking) + fastest / 2 - _ROUNDING  # so that, on average, the arms that fit fill K
     auction, fits, too_many = supposing(view, view.bids, state.bidding), 1, len(view.pulls) + 1
@@ -65,29 +67,35 @@ def hold_auction(view: ms.View, state: Any, award: ms.Award, overbooking: float)
         if size == fits:
             break
         fits, too_many = (size, too_many) if load <= room else (fits, size)
-    bill = 0.0
     for place in range(count):
         arm = award.winners[place]
         state.prices[arm] = max(award.payments[place], view.bids[arm])  # in a tie, rounding can leave it just below
         state.priority[arm] = 1e-3 * state.index[arm] - state.delays[arm]  # waiting wastes most of a quick arm
-        bill += award.payments[place] * state.rates[arm] / load * view.winners
-    state.cut_short_at, state.arms_changed = view.round + _OVERRUN * state.purse / bill, False
     return count
 
 
 @ms.step
 def make_offers(view: ms.View, state: Any, award: ms.Award, priority: Any) -> int:
     """Name the first K free arms, whatever they bid. Returns how many, or −1 if the purse can't pay their prices."""
+    free = 0
     for arm in range(len(view.pulls)):
         in_time = view.round + view.delays[arm] <= state.last_free_at
         state.offerable[arm] = view.invited[arm] & (state.free_at[arm] <= view.round) & in_time
+        free += state.offerable[arm]
     count, bill = ms.pull_best(supposing(view, view.bids, state.offerable), priority, award, 0.0), 0.0
     for place in range(count):
         bill += state.prices[award.winners[place]]
     if bill > state.purse:
         return -1
     state.purse -= bill
+    state.missed = max(state.missed + _FAIR_FILL * min(free, view.winners) - count, 0.0)
     return count
+
+
+@ms.step
+def has_worn_thin(state: Any) -> bool:
+    """Whether arms have come or gone, and the roster leaves so many places empty that new trials are worth it."""
+    return state.arms_changed and state.missed > state.patience
 
 
 @ms.step

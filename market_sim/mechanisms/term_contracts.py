@@ -6,7 +6,7 @@ from pydantic import Field
 
 import market_sim as ms
 from market_sim import limits
-from market_sim.mechanisms._roster import book, hold_auction, make_offers, roster_state, take_attendance
+from market_sim.mechanisms._roster import book, has_worn_thin, hold_auction, make_offers, roster_state, take_attendance
 from market_sim.mechanisms._tracking import age, note_offer, note_reward, tracking_state, update_index
 
 _WAITING, _TRYING, _WORKING = range(3)
@@ -65,7 +65,7 @@ def _rank_for_trials(view: ms.View, state: Any, award: ms.Award) -> bool:
 
 @ms.step
 def _term_is_over(view: ms.View, state: Any) -> bool:
-    if state.arms_changed and view.round > state.cut_short_at:
+    if has_worn_thin(state):
         state.unallotted += state.purse  # only now, or a loser could pass money on to later terms by its bid
         return True
     return view.round >= state.next_term

@@ -102,7 +102,8 @@ def test_it_uses_the_whole_run_and_no_more(terms, limits):
         assert 0.85 * limits["budget"] < runs.paid[0] < limits["budget"]
 
 
-def test_a_term_whose_roster_has_left_hands_its_money_on():
+@pytest.mark.parametrize("limit", [{"budget": 500}, {"rounds": 500}])
+def test_a_term_whose_roster_has_left_makes_way_and_hands_its_money_on(limit):
     table = {"mean": [0.9, 0.5, 0.5], "cost": [0.1, 0.5, 0.6], "leaves": [20, None, None]}
-    runs = ms.run(market(table, mechanisms={"name": "term-contracts", "terms": 2}, winners=1, budget=500)).runs
-    assert runs.paid[0] > 495
+    runs = ms.run(market(table, mechanisms={"name": "term-contracts", "terms": 2}, winners=1, **limit)).runs
+    assert runs.idle_rounds[0] < 10 and (runs.paid[0] > 495 or "rounds" in limit)
