@@ -92,7 +92,9 @@ class TermContracts(ms.Mechanism):
 
     def ranges(self, setting: ms.Setting) -> dict[str, tuple[float, float]]:
         trials, _ = _trials_that_fit(setting)
-        return {"terms": (1, max(trials // 10, 2)), "opening": (1, max(trials**0.5 // 1, 2)), "levelling": (0, 4)}
+        ranges = {"terms": (1, max(trials // 10, 2)), "opening": (1, max(trials**0.5 // 1, 2)), "levelling": (0, 4)}
+        every_arm_is_free = setting.steady and setting.delays.max() == 1
+        return {**ranges} if every_arm_is_free else {**ranges, "overbooking": (0, 0.5)}
 
     def start(self, setting: ms.Setting) -> dict[str, Any]:
         trials, delays = _trials_that_fit(setting)
