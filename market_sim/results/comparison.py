@@ -12,7 +12,7 @@ from market_sim.results.base import Tables
 from market_sim.results.equilibrium import rewards_shown, unsettled
 from market_sim.results.latex import as_latex, interval
 from market_sim.results.runs import ENOUGH_FILLED
-from market_sim.results.sections import Section, counted, number, percent
+from market_sim.results.sections import ANSWER, TERMS, Section, counted, number, percent
 
 _PROMISES = {
     "round_truthful": "honesty best\nin a round",
@@ -110,7 +110,7 @@ class Comparison(Tables):
     def recommendations(self) -> Iterator[Section]:
         """Three sentences for each point of the sweep: what to use, what lying does to it, and how sure that is."""
         for setting, rows in self.by_setting(self.summary) if self.is_ranked else ():
-            yield Section(setting, "\n".join(recommendation(rows, self._at(setting, self.doubts))))
+            yield Section(setting, "\n".join(recommendation(rows, self._at(setting, self.doubts))), topic=ANSWER)
 
     def _at(self, setting: str, table: pd.DataFrame) -> pd.DataFrame:
         return dict(self.by_setting(table)).get(setting, table.iloc[:0])
@@ -127,7 +127,8 @@ class Comparison(Tables):
             yield from _hired(rows, self._at(setting, self.hires), at)
             yield from _doubted(self._at(setting, self.doubts), at)
         yield from unsettled(self.summary[self.summary["standing"] != Standing.BEHIND])
-        yield Section("Terms", f"{_TERMS}\n{self._method()}")
+        yield Section("How this was measured", self._method())
+        yield Section("Terms", _TERMS, topic=TERMS)
 
     def _method(self) -> str:
         over = "markets" if self.equilibria["market"].nunique() > 1 else "the luck of this one market"
@@ -209,7 +210,7 @@ def _hired(rows: pd.DataFrame, hires: pd.DataFrame, at: str) -> Iterator[Section
             "pulls": top["pulls"].map("{:,.0f}".format),
             "share": top["share"].map(percent),
         }
-        yield Section(f"Whom {best} hires{at}", " ".join(remarks), pd.DataFrame(shown))
+        yield Section(f"Whom {best} hires{at}", " ".join(remarks), pd.DataFrame(shown), topic="hires")
 
 
 def _doubted(doubts: pd.DataFrame, at: str) -> Iterator[Section]:

@@ -114,12 +114,12 @@ class Results(Tables):
         has_regret = table["regret"].notna().any()
         if table["paid"].any() and has_regret:
             sentences.append(
-                "An auction's regret is the expected reward that it loses against `optimal` with truthful bids."
+                "An auction's regret is the expected reward that it loses against the rule optimal, with truthful bids."
             )
         if table["paid"].any():
             sentences.append("Overpayment is paid / cost − 1.")
         if "lp_bound" in table and has_regret:
-            sentences.append("A scheduler's regret is against `greedy`, and can be negative.")
+            sentences.append("A scheduler's regret is against the rule greedy, and can be negative.")
         if table["reward_low"].notna().any():
             unit = "markets" if self.runs["market"].nunique() > 1 else "replications"
             sentences.append(f"Intervals are 95%, over {unit}; differences are paired on the same luck.")

@@ -102,7 +102,7 @@ def test_only_unset_options_are_tuned_and_a_rerun_tunes_the_same():
     comparison = ms.compare(scenario)
     assert (comparison.summary.tuned[0], comparison.entry()["exploration"]) == ("price", 2)
     assert_same_tables(comparison, ms.compare(comparison.scenario, jobs=1))
-    assert json.loads(ms.compare(scenario, tune=False).summary.options[0]) == {"exploration": 2}
+    assert json.loads(ms.compare(scenario, tune=False).summary.options[0]) == {"price": 0.125, "exploration": 2}
 
 
 def test_the_tuner_knows_neither_the_true_costs_nor_the_scoring_luck(monkeypatch):

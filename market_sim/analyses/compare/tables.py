@@ -11,6 +11,7 @@ import pandas as pd
 from market_sim.analyses.compare.choosing import Contest, Estimate, difference, leader_of, reward, standing
 from market_sim.analyses.compare.entrants import Entrant
 from market_sim.execution import Job
+from market_sim.mechanisms.flat_price import FlatPrice
 from market_sim.results.advice import Standing
 from market_sim.results.runs import ratio
 
@@ -42,9 +43,8 @@ def _summary(entrant: Entrant, contest: Contest, properties: Sequence[str]) -> d
     honest = {name: entrant.honest(name).mean() for name in ("reward", "paid")}
     mean = {name: entrant.strategic(name).mean() for name in ("paid", "pulls", "filled", "places")}
     searches = [_equilibrium(entrant, market) for market in markets]
-    options = {key: value for key, value in entrant.mechanism.options().items() if key != "label"}
     return {
-        "options": json.dumps(options, ensure_ascii=False, default=_as_plain),
+        "options": json.dumps(_options(entrant), ensure_ascii=False, default=_as_plain),
         "tuned": ", ".join(entrant.tuned),
         "standing": place.value,
         "chosen": leader is not None and place in (Standing.BEST, Standing.CLOSE, Standing.UNSETTLED),
@@ -68,6 +68,14 @@ def _summary(entrant: Entrant, contest: Contest, properties: Sequence[str]) -> d
         "oracle": entrant.mechanism.oracle,
         "replications": entrant.replications,
     }
+
+
+def _options(entrant: Entrant) -> dict[str, Any]:
+    mechanism = entrant.mechanism
+    options = {key: value for key, value in mechanism.options().items() if key != "label"}
+    if type(mechanism) is FlatPrice:  # its default price depends on the market, and must be shown all the same
+        return mechanism.start(entrant.population.setting(mechanism)) | options
+    return options
 
 
 def _as_plain(option: Any) -> Any:

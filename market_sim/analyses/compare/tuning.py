@@ -21,6 +21,7 @@ from market_sim.mechanisms import Mechanism
 _SCOUTED, _POLISHED = 16, 16  # settings tried for each option
 _SECONDS_A_SETTING = 0.02
 _FEWEST_MARKETS, _MOST_MARKETS = 12, 32
+_MOST_DRAWS_HELD = 1e7
 _TIE_BREAK = 1e-6
 
 
@@ -103,7 +104,9 @@ def _best_setting(
 
     # The seed is the tuner's own, so that the same arms get the same advice under any seed.
     blurred = (with_cost_errors(populations[at % len(populations)], np.random.default_rng(at)) for at in range(count))
-    markets = [Draws(replace(own, seed=0), TUNING_LUCK + at, share=mechanism) for at, own in enumerate(blurred)]
+    draws = count * populations[0].likely_rounds(mechanism) * len(populations[0])
+    share = mechanism if draws < _MOST_DRAWS_HELD else None
+    markets = [Draws(replace(own, seed=0), TUNING_LUCK + at, share) for at, own in enumerate(blurred)]
     known: dict[tuple[float, ...], float] = {}
 
     def loss(positions: Any) -> float:
