@@ -1,6 +1,6 @@
 """What lying costs `aucb` at equilibrium, by setting: the table of docs/incentives.md.
 
-Run `python -m benchmarks.lying_costs`. It takes about a quarter of an hour on one core.
+Run `python -m benchmarks.lying_costs`. It takes about ten minutes on one core.
 """
 
 import numpy as np

@@ -111,14 +111,15 @@ def _what_it_buys(best: Any, rows: pd.DataFrame) -> str:
 
 
 def _how_sure(best: Any, doubts: pd.DataFrame) -> str:
-    verbs = doubts["near_best"].map(lambda share: next(verb for least, verb in _SURVIVAL if share >= least))
-    shares = [f"{share:.0%}" for share in doubts["near_best"]]
-    shares[0] = f"it is the best, or within {NEAR:.0%} of it, in {shares[0]} of trials"
-    parts = (
-        f"{verb} {Doubt(doubt).words} ({share})"
-        for verb, doubt, share in zip(verbs, doubts["doubt"], shares, strict=True)
-    )
-    return f"The choice of {best.mechanism} {in_a_list(parts)}."
+    by_verb: dict[str, list[str]] = {}
+    for row in doubts.sort_values("near_best", ascending=False, kind="stable").itertuples():
+        share = f"{row.near_best:.0%}"
+        evidence = share if by_verb else f"it is within {NEAR:.0%} of the best in {share} of trials"
+        verb = next(verb for least, verb in _SURVIVAL if row.near_best >= least)
+        by_verb.setdefault(verb, []).append(f"{Doubt(row.doubt).words} ({evidence})")
+    first, *others = (f"{verb} {in_a_list(own)}" for verb, own in by_verb.items())
+    rest = f", {'but' if 'survives' in by_verb else 'and'} {in_a_list(others)}" if others else ""
+    return f"The choice of {best.mechanism} {first}{rest}."
 
 
 def _no_choice(rows: pd.DataFrame) -> list[str]:

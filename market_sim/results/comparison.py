@@ -8,6 +8,7 @@ import pandas as pd
 
 from market_sim.errors import InputError, suggest
 from market_sim.results.advice import NEAR, Doubt, Standing, options_in_words, recommendation
+from market_sim.results.audit import answers
 from market_sim.results.base import Tables
 from market_sim.results.equilibrium import rewards_shown, unsettled
 from market_sim.results.latex import as_latex, interval
@@ -93,7 +94,7 @@ class Comparison(Tables):
             shown["Interval"] = list(map(interval, rows["reward_low"], rows["reward_high"]))
             shown["Per pull"] = rows["reward_per_pull"].map("{:.2f}".format)
             shown["Filled"] = rows["filled"].map("{:.2f}".format)
-            shown["Truthful"] = rows["run_truthful"].map(_answer).str.lower()
+            shown["Truthful"] = answers(rows["run_truthful"]).str.lower()
         return pd.DataFrame(shown).set_index(list(shown)[: len(self.swept) + 1])
 
     def to_latex(self, **options: Any) -> str:
@@ -109,8 +110,14 @@ class Comparison(Tables):
 
     def recommendations(self) -> Iterator[Section]:
         """Three sentences for each point of the sweep: what to use, what lying does to it, and how sure that is."""
-        for setting, rows in self.by_setting(self.summary) if self.is_ranked else ():
+        for setting, rows in self._settings() if self.is_ranked else ():
             yield Section(setting, "\n".join(recommendation(rows, self._at(setting, self.doubts))), topic=ANSWER)
+
+    def _settings(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The summary at each point of the sweep, less the verdicts that did not arise there."""
+        for setting, rows in self.by_setting(self.summary):
+            unasked = _PROMISES.keys() - set(self._at(setting, self.verdicts)["property"]) - {"run_truthful"}
+            yield setting, rows.drop(columns=list(unasked), errors="ignore")
 
     def _at(self, setting: str, table: pd.DataFrame) -> pd.DataFrame:
         return dict(self.by_setting(table)).get(setting, table.iloc[:0])
@@ -119,7 +126,7 @@ class Comparison(Tables):
         if not self.is_ranked:
             yield from self._unranked_findings()
             return
-        for setting, rows in self.by_setting(self.summary):
+        for setting, rows in self._settings():
             rows, at = _best_first(rows), f", at {setting}" * bool(setting)
             yield Section(f"What each rule buys{at}", table=_ranking(rows))
             yield Section(table=_purchases(rows))
@@ -145,18 +152,14 @@ class Comparison(Tables):
             yield Section(table=_promises(rows))
         yield from unsettled(self.summary)
         yield Section(
-            text="An earlier release saved this. It tried only constant bids, tuned nothing and kept no intervals, so "
-            "a yes means only that it found no such lie, and it cannot say which mechanism is best. Run compare again."
+            text="This comparison tried only constant bids, tuned nothing and kept no intervals. So a yes means only "
+            "that it proved no such lie, and it cannot say which mechanism is best."
         )
 
 
 def _best_first(rows: pd.DataFrame) -> pd.DataFrame:
     order = rows["standing"].map(list(Standing).index) if "standing" in rows else rows["oracle"]
     return rows.assign(order=order).sort_values(["order", "reward_equilibrium"], ascending=[True, False])
-
-
-def _answer(holds: Any) -> str:
-    return "unclear" if pd.isna(holds) else "yes" if holds else "NO"
 
 
 def _ranking(rows: pd.DataFrame) -> pd.DataFrame:
@@ -190,9 +193,9 @@ def _purchases(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _promises(rows: pd.DataFrame) -> pd.DataFrame:
-    audited = rows[rows["within_budget"].notna()]
-    answers = {words: audited[name].astype(object).map(_answer) for name, words in _PROMISES.items() if name in rows}
-    return pd.DataFrame({"mechanism": audited["mechanism"], **answers})
+    audited = rows[rows["standing"] != Standing.ENDLESS] if "standing" in rows else rows
+    shown = {words: answers(audited[name]) for name, words in _PROMISES.items() if name in rows}
+    return pd.DataFrame({"mechanism": audited["mechanism"], **shown})
 
 
 def _hired(rows: pd.DataFrame, hires: pd.DataFrame, at: str) -> Iterator[Section]:

@@ -1,26 +1,35 @@
 """Which rule, set how, and how sure."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from support import assert_same_tables, four_arms, market, small
 
 import market_sim as ms
 from market_sim.analyses.compare import doubts, tuning
 from market_sim.analyses.compare.choosing import estimate
+from market_sim.analyses.compare.lineup import STAND_IN, suitable_cells
 from market_sim.analyses.compare.measuring import SCORING_LUCK
 from market_sim.core.round import round_for
+from market_sim.execution import Job
 from market_sim.scenario.drawing import draw_population
 
 pytestmark = pytest.mark.xdist_group("compare")
+
+
+def flat(label, price):
+    return {"name": "flat-price", "label": label, "price": price, "exploration": 0}
 
 
 def labellers(means, costs, **keys):
     return market({"mean": means, "cost": costs}, arms={"rewards": "bernoulli"}, **keys)
 
 
+DEAR = flat("dear", 1)
 CHEAP_LABELS = labellers(
     [0.93, 0.85, 0.6, 0.78, 0.75, 0.8, 0.7, 0.82, 0.65, 0.9],
     [0.013, 0.017, 0.017, 0.02, 0.02, 0.023, 0.027, 0.03, 0.04, 0.05],
@@ -31,15 +40,11 @@ CHEAP_LABELS = labellers(
 SPAMMERS = labellers(
     [0.95] * 6 + [0.5] * 3,
     [0.05, 0.052, 0.054, 0.056, 0.058, 0.06, 0.01, 0.01, 0.01],
-    mechanisms=[{"name": "flat-price", "exploration": 0.1}, "random"],
+    mechanisms=[{"name": "flat-price", "exploration": 0.1}, {**flat("dear", 0.1), "exploration": 0.1}],
     winners=3,
     budget=30,
     max_cost=0.1,
 )
-
-
-def flat(label, price):
-    return {"name": "flat-price", "label": label, "price": price, "exploration": 0}
 
 
 def by_name(comparison):
@@ -52,20 +57,20 @@ def opening(comparison):
 
 @pytest.fixture(scope="module")
 def advice():
-    return ms.compare(CHEAP_LABELS)
+    return ms.compare(CHEAP_LABELS.replace(mechanisms=["aucb", "flat-price", "learn-then-commit"]))
 
 
-def test_with_none_named_the_adoptable_built_ins_compete(advice):
-    names = set(advice.summary.mechanism)
-    assert names >= {"aucb", "flat-price", "learn-then-commit", "separate"}
-    assert not names & {"optimal", "oracle-auction", "greedy", "planned-ucb", "coverage-auction"}
-    assert [rule.name for rule in advice.scenario.mechanisms] == advice.summary.mechanism.tolist()
+def test_with_none_named_the_adoptable_built_ins_that_suit_the_market_compete():
+    def lineup(budget):
+        with Job(ms.Comparison, four_arms(STAND_IN, budget=budget), {}, "auto", 1) as job:
+            return {cell.mechanism.name for cell in suitable_cells(job)}
 
+    assert lineup(100) >= {"aucb", "flat-price", "learn-then-commit", "separate"}
+    assert not lineup(100) & {"optimal", "myerson", "greedy", "planned-ucb", "coverage-auction"}
 
-def test_those_that_do_not_suit_the_market_are_left_out():
-    comparison = ms.compare(small(arms={"count": 4}, winners=1).replace(mechanisms=None, budget=3.5), tune=False)
-    assert {"flat-price", "random"} <= set(comparison.summary.mechanism)
-    assert "aucb" not in set(comparison.summary.mechanism)
+    comparison = ms.compare(four_arms(budget=3.5).replace(mechanisms=None), tune=False)
+    assert set(comparison.summary.mechanism) == lineup(3.5) == {rule.name for rule in comparison.scenario.mechanisms}
+    assert "flat-price" in lineup(3.5)
     assert any("do not suit" in note and "aucb" in note for note in comparison.about["notes"])
 
 
@@ -82,7 +87,7 @@ def test_the_figures_are_those_of_fresh_runs_with_the_tuned_options(advice):
     row, fresh = by_name(advice).loc["flat-price"], results.comparison.iloc[0]
     assert row.reward_low < fresh.reward_high
     assert row.reward_high > fresh.reward_low
-    measures = ["reward_per_pull", "money_per_reward"]
+    measures = ["reward_per_pull", "money_per_reward", "filled"]
     assert row[measures].tolist() == pytest.approx(fresh[measures].tolist(), rel=0.02)
     pulls = results.arms.groupby("arm").pulls.sum()
     assert row.busiest == pytest.approx(pulls.max() / pulls.sum(), rel=0.05)
@@ -93,8 +98,8 @@ def test_runs_go_where_they_can_change_the_choice(advice):
     assert (passes[rows.run_truthful.fillna(False)] == 0).all()
     assert passes["aucb"] > 0
     twins = [flat("a", 0.03), {**flat("b", 0.03), "exploration": 0.01}]
-    close = ms.compare(CHEAP_LABELS.replace(mechanisms=[*twins, "random"]))
-    assert by_name(close).replications["b"] > by_name(close).replications["random"]
+    close = ms.compare(CHEAP_LABELS.replace(mechanisms=[*twins, flat("dear", 0.25)]))
+    assert by_name(close).runs["b"] > by_name(close).runs["dear"]
 
 
 def test_only_unset_options_are_tuned_and_a_rerun_tunes_the_same():
@@ -165,7 +170,7 @@ def test_poor_work_is_shown_and_a_floor_keeps_it_out():
 
 def test_two_seeds_never_name_different_winners():
     scenario = labellers([0.9, 0.8, 0.7, 0.6], [0.5, 0.4, 0.3, 0.2], winners=2, budget=100)
-    named = scenario.replace(mechanisms=["aucb", "flat-price", "learn-then-commit", "thompson-auction"])
+    named = scenario.replace(mechanisms=["aucb", "flat-price", "learn-then-commit"])
     first, second = (ms.compare(named.replace(seed=seed)).choice for seed in (0, 5))
     assert first[0] in second
     assert second[0] in first
@@ -182,6 +187,7 @@ def test_a_price_that_leaves_places_empty_does_not_qualify_without_a_deadline():
     assert ms.compare(scenario.replace(rounds=1000)).choice == ["low"]
 
     alone = scenario.replace(mechanisms=[flat("low", 0.1)])
+    assert "Places stayed empty: of those that could be filled, low filled 60%" in str(ms.run(alone))
     assert "stayed empty" not in str(ms.run(scenario.replace(mechanisms=[flat("fair", 0.5)])))
     nothing = ms.compare(alone)
     assert nothing.choice == []
@@ -192,7 +198,7 @@ def test_a_price_that_leaves_places_empty_does_not_qualify_without_a_deadline():
 
 @pytest.mark.parametrize("rewards", ["normal", "bernoulli"])
 def test_all_that_tie_are_named(rewards):
-    scenario = four_arms(flat("one", 0.5), "random", flat("two", 0.5), budget=100, arms={"rewards": rewards})
+    scenario = four_arms(flat("one", 0.5), DEAR, flat("two", 0.5), budget=100, arms={"rewards": rewards})
     comparison = ms.compare(scenario)
     assert comparison.choice == ["one", "two"]
     assert "too close to call between one" in opening(comparison)
@@ -200,11 +206,11 @@ def test_all_that_tie_are_named(rewards):
 
 
 def test_a_search_that_did_not_settle_is_never_the_pick():
-    scenario = four_arms("aucb", "random")
+    scenario = four_arms("aucb", DEAR)
     comparison = ms.compare(scenario, max_passes=1)
     assert not by_name(comparison).converged["aucb"]
     assert by_name(comparison).reward_equilibrium.idxmax() == "aucb"
-    assert comparison.choice == ["random", "aucb"]
+    assert comparison.choice == ["dear", "aucb"]
     assert "did not settle" in opening(comparison)
     assert ms.compare(four_arms("aucb"), max_passes=1).choice == []
 
@@ -220,7 +226,7 @@ class Spendthrift(ms.Mechanism):
 
 
 def test_neither_an_oracle_nor_a_rule_that_overspends_is_chosen():
-    comparison = ms.compare(four_arms(Spendthrift, "optimal", "random", budget=8.5), max_passes=2)
+    comparison = ms.compare(four_arms(Spendthrift, "optimal", DEAR, budget=8.5), max_passes=2)
     assert by_name(comparison).standing.tolist() == ["overspends", "needs the true means", "best"]
 
 
@@ -245,9 +251,7 @@ def test_intervals_over_markets_cover_the_truth_though_replications_of_one_marke
 
 def test_a_price_with_no_room_does_not_survive_errors_in_the_costs():
     table = {"mean": [0.8, 0.8], "cost": [0.2, 0.2]}
-    tight, roomy = (
-        market(table, mechanisms=[flat("f", price), "random"], winners=2, budget=50) for price in (0.2, 0.5)
-    )
+    tight, roomy = (market(table, mechanisms=[flat("f", price), DEAR], winners=2, budget=50) for price in (0.2, 0.5))
     comparison = ms.compare(tight)
     # Both costs must fall, which they do once in four.
     assert comparison.doubts.set_index("mechanism").qualifies["f"] == pytest.approx(0.25, abs=0.15)
@@ -277,7 +281,7 @@ def test_a_perfect_record_of_three_is_no_certainty():
 
 
 def test_a_sweep_gets_a_choice_at_each_point_and_survives_saving(tmp_path):
-    scenario = small("separate", "random", markets=3, budget=200, sweep={"winners": [1, 2]})
+    scenario = small("separate", DEAR, markets=3, budget=200, sweep={"winners": [1, 2]})
     comparison = ms.compare(scenario, out=tmp_path, format="csv")
     assert comparison.summary.groupby("winners").chosen.any().all()
     assert [section.title for section in comparison.sections()[:2]] == ["winners = 1", "winners = 2"]
@@ -286,13 +290,30 @@ def test_a_sweep_gets_a_choice_at_each_point_and_survives_saving(tmp_path):
 
 
 def test_tables_for_papers_keep_names_as_text():
-    scenario = four_arms(flat("50%_off", 0.5), "random", budget=100, replications=3)
+    scenario = four_arms(flat("50%_off", 0.5), DEAR, budget=100, replications=3)
     for result in (ms.run(scenario), ms.compare(scenario)):
         latex = result.to_latex(label="tab:x")
         assert r"50\%\_off &" in latex
         assert r"\label{tab:x}" in latex
         assert len(result.table().columns) <= 7
         assert not any(mark in result.table().iloc[1:].to_latex() for mark in ("%", "_", "nan"))
+
+
+def test_the_figures_show_the_table_s_numbers(advice):
+    rows = advice.summary.sort_values("reward_equilibrium", ascending=False)
+    ax = ms.plots.ranking(advice.summary, Figure().subplots())
+    assert [bar.get_width() for bar in ax.patches] == rows.reward_equilibrium.tolist()
+    whiskers = np.array(ax.collections[0].get_segments())[:, :, 0]
+    assert whiskers == pytest.approx(rows[["reward_low", "reward_high"]].to_numpy())
+    hires = advice.hires.query("mechanism == 'flat-price'")
+    ax = ms.plots.who_is_hired(hires, Figure().subplots())
+    assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(hires.pulls.sum())
+
+
+def test_a_first_release_s_comparison_picks_nothing():
+    old = ms.load(Path(__file__).parents[1] / "saved" / "format-1" / "compare-csv")
+    assert sorted(old.choice) == ["aucb", "separate"]
+    assert "cannot say which mechanism is best" in " ".join(str(old).split())
 
 
 @pytest.mark.parametrize("keys", [{"tune": "no"}, {"bids": "sly"}, {"effort": 0}])

@@ -29,7 +29,7 @@ from market_sim.scenario import ScenarioLike, as_scenario
 
 _PASSES_WHEN_BEHIND = 2
 _MORE_SEARCHES = 2
-_WITHIN_REACH = 0.85  # of the leader's reward: about what another search can change
+_SWAY = 0.3  # over the root of the arms, it is about the most that another search changes the reward by
 
 
 def compare(
@@ -102,9 +102,9 @@ def _audit(job: Job, entrants: Sequence[Entrant], effort: int) -> pd.DataFrame:
     if not entrants:
         raise InputError("No mechanism here would ever spend the budget. Check the costs and prices, or set rounds.")
     verdicts = audit_verdicts(job, [cell for entrant in entrants for cell in entrant.cells], effort)
-    by_entrant = verdicts.groupby(["mechanism", *job.about["swept"]], sort=False, dropna=False)
+    by_entrant = verdicts.groupby((verdicts["property"] == verdicts["property"].iloc[0]).cumsum())
     for entrant, (_, own) in zip(entrants, by_entrant, strict=True):
-        answers = [None if pd.isna(holds) else bool(holds) for holds in own["holds"]]
+        answers = own["holds"].to_numpy(object, na_value=None).tolist()
         entrant.holds = dict(zip(own["property"], answers, strict=True))
     return verdicts
 
@@ -121,7 +121,7 @@ def _owes_much_to_its_search(entrant: Entrant, contest: Contest) -> bool:
     if leader is None or entrant.cleared or entrant.exact or entrant.bar or not entrant.converged:
         return False
     best = leader.strategic("reward").mean()
-    in_reach = entrant.strategic("reward").mean() >= _WITHIN_REACH * best
+    in_reach = entrant.strategic("reward").mean() >= (1 - _SWAY / len(entrant.population) ** 0.5) * best
     return len(entrant.cells) == 1 and len(contest) > 1 and in_reach
 
 

@@ -31,4 +31,4 @@ def _suits(mechanism: Mechanism, market: Cell) -> bool:
         mechanism.check(setting)
     except InputError:
         return False
-    return bool(getattr(mechanism, "suits", bool)(setting))
+    return mechanism.suits(setting)

@@ -66,7 +66,7 @@ def _summary(entrant: Entrant, contest: Contest, properties: Sequence[str]) -> d
         "cycling": not entrant.converged and all(own["converged"] or own["cycling"] for own in searches),
         **{name: entrant.holds.get(name) for name in properties},
         "oracle": entrant.mechanism.oracle,
-        "replications": entrant.replications,
+        "runs": entrant.replications * len(entrant.cells),
     }
 
 
