@@ -206,11 +206,11 @@ def test_all_that_tie_are_named(rewards):
 
 
 def test_a_search_that_did_not_settle_is_never_the_pick():
-    scenario = four_arms("aucb", DEAR)
+    scenario = four_arms("aucb", "random")
     comparison = ms.compare(scenario, max_passes=1)
     assert not by_name(comparison).converged["aucb"]
     assert by_name(comparison).reward_equilibrium.idxmax() == "aucb"
-    assert comparison.choice == ["dear", "aucb"]
+    assert comparison.choice == ["random", "aucb"]
     assert "did not settle" in opening(comparison)
     assert ms.compare(four_arms("aucb"), max_passes=1).choice == []
 
@@ -281,7 +281,7 @@ def test_a_perfect_record_of_three_is_no_certainty():
 
 
 def test_a_sweep_gets_a_choice_at_each_point_and_survives_saving(tmp_path):
-    scenario = small("separate", DEAR, markets=3, budget=200, sweep={"winners": [1, 2]})
+    scenario = small("separate", DEAR, arms={"count": 3}, markets=2, budget=50, sweep={"winners": [1, 2]})
     comparison = ms.compare(scenario, out=tmp_path, format="csv")
     assert comparison.summary.groupby("winners").chosen.any().all()
     assert [section.title for section in comparison.sections()[:2]] == ["winners = 1", "winners = 2"]
