@@ -20,3 +20,7 @@ def best_of(call: Callable[[], Any], repeats: int = 5, patience: float = 3.0) ->
 def command(*words: str, **options: Any) -> subprocess.CompletedProcess[str]:
     line = [sys.executable, "-m", "market_sim", *words]
     return subprocess.run(line, check=True, capture_output=True, text=True, **options)
+
+
+def words(keys: dict[str, Any]) -> list[str]:
+    return [f"--set={key}={value}" for key, value in keys.items()]
