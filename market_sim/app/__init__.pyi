@@ -1,8 +1,8 @@
 from .controls import Controls
 from .files import Matching
 from .for_mesa import AuctionChart, ServersChart
-from .live import Frame
 from .local import keep_local, turn_off_telemetry
+from .market.live import Frame
 from .page import VIEWS, MarketApp
 from .presets import PRESETS
 from .session import Session, use_session

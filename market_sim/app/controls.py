@@ -5,10 +5,10 @@ from typing import Any
 
 import solara
 
-from market_sim.app.choices import MECHANISM, WORLD, baseline_of, share_of, shared_entry
 from market_sim.app.fields import Menu, Options, Setting
 from market_sim.app.files import Files
 from market_sim.app.session import Session
+from market_sim.app.settings.choices import MECHANISM, WORLD, baseline_of, share_of, shared_entry
 from market_sim.app.widgets import Box, Choice, Slider, Text
 from market_sim.core.rule import Rule
 from market_sim.mechanisms import Mechanism

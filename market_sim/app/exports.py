@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from market_sim.analyses.run import run
-from market_sim.app.setup import Setup
+from market_sim.app.settings.setup import Setup
 from market_sim.errors import InputError
 from market_sim.results import Tables
 

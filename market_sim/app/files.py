@@ -8,11 +8,11 @@ from typing import Any
 import solara
 
 from market_sim.app import exports
-from market_sim.app.choices import DATA
 from market_sim.app.download import Download
 from market_sim.app.fields import Setting, ValueBox
-from market_sim.app.own_data import DRAWN, MOST_BYTES, ROLES, TABLE, OwnData, UploadedFile
 from market_sim.app.session import Session
+from market_sim.app.settings.choices import DATA
+from market_sim.app.settings.own_data import DRAWN, MOST_BYTES, ROLES, TABLE, OwnData, UploadedFile
 from market_sim.app.widgets import Box, Button, Card, Choice, Table, Text, Upload
 from market_sim.app.wording import LABELS
 from market_sim.app.work import explain

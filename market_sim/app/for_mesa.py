@@ -5,7 +5,7 @@ from mesa.visualization.utils import update_counter
 
 from market_sim.abm.model import MarketModel
 from market_sim.app.charts import auction, servers
-from market_sim.app.rounds import AuctionRound
+from market_sim.app.market.rounds import AuctionRound
 from market_sim.app.widgets import Chart, Text
 from market_sim.errors import InputError
 

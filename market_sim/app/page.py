@@ -11,7 +11,7 @@ from market_sim.app.controls import Controls
 from market_sim.app.files import Matching
 from market_sim.app.presets import PRESETS
 from market_sim.app.session import Session, use_session
-from market_sim.app.setup import Setup
+from market_sim.app.settings.setup import Setup
 from market_sim.app.transport import Transport
 from market_sim.app.views.auction import AuctionView
 from market_sim.app.views.audit import AuditView

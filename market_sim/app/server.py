@@ -6,7 +6,7 @@ import socket
 from contextlib import suppress
 from importlib import metadata, util
 
-from market_sim.app.setup import Setup
+from market_sim.app.settings.setup import Setup
 from market_sim.errors import InputError
 from market_sim.scenario import Scenario
 

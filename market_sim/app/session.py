@@ -8,11 +8,11 @@ from typing import Any
 
 import solara
 
-from market_sim.app.draft import Draft
-from market_sim.app.lies import Holding
-from market_sim.app.live import Frame, LiveMarket
+from market_sim.app.market.lies import Holding
+from market_sim.app.market.live import Frame, LiveMarket
 from market_sim.app.presets import PRESETS
-from market_sim.app.setup import Setup
+from market_sim.app.settings.draft import Draft
+from market_sim.app.settings.setup import Setup
 from market_sim.app.work import Work, explain
 from market_sim.core.clock import NEVER
 from market_sim.scenario import ScenarioLike

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import market_sim as ms
-from market_sim.app.choices import MECHANISM, WORLD, baseline_of, option_of, share_of
-from market_sim.app.draft import Draft
 from market_sim.app.presets import PRESETS
+from market_sim.app.settings.choices import MECHANISM, WORLD, baseline_of, option_of, share_of
+from market_sim.app.settings.draft import Draft
 from market_sim.app.wording import typed, written
 
 pytestmark = pytest.mark.xdist_group("browser")

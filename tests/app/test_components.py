@@ -1,5 +1,6 @@
 """The components, drawn with no browser, so that the test decides when time passes."""
 
+import json
 import time
 
 import pytest
@@ -59,4 +60,21 @@ def test_a_bad_first_preset_is_explained_and_the_page_opens(viz, presets, opened
     [menu] = (part for part in parts(root) if getattr(part, "label", "") == "Preset")
     assert menu.problem.startswith("“Mine” cannot be opened.")
     assert opened in parts(root)
+    page.close()
+
+
+def test_the_charts_for_mesa_keep_the_last_round_and_ask_for_a_ledger(viz):
+    import solara
+    from mesa.visualization.utils import force_update
+
+    model = ms.MarketModel(count=5, winners=2, budget=10, rng=1)
+    root, page = solara.render(solara.Column([app.AuctionChart(model), app.ServersChart(model)]), handle_error=False)
+    while model.running:
+        paid = model.platform.payments
+        model.step()
+        force_update()
+    assert f"The auction in round {model.round}" in parts(root)
+    [chart] = (json.loads(part.option) for part in parts(root) if hasattr(part, "option"))
+    assert {item["value"] for item in chart["series"][2]["data"]} == {None, *paid.values()}
+    assert "This model keeps no ledger. Build it with ledger=True." in parts(root)
     page.close()

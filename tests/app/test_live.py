@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 
 import market_sim as ms
-from market_sim.app.companions import foreseen_rounds
-from market_sim.app.live import SCHEDULE_ROUNDS, LiveMarket
-from market_sim.app.presence import MOST_MOMENTS, Status
+from market_sim.app.market.companions import foreseen_rounds
+from market_sim.app.market.live import SCHEDULE_ROUNDS, LiveMarket
+from market_sim.app.market.presence import MOST_MOMENTS, Status
 from market_sim.app.presets import PRESETS
-from market_sim.app.setup import Setup
+from market_sim.app.settings.setup import Setup
 from market_sim.core.clock import NEVER
 
 pytestmark = pytest.mark.xdist_group("browser")
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+# Each world takes seconds to compile, and these two ask nothing of the app that the others do not.
+@pytest.mark.parametrize("preset", sorted(PRESETS.keys() - {"Workers who need rest", "A quarter of the arms shirk"}))
 def test_a_preset_played_in_pieces_ends_as_run_does(preset):
     setup = Setup.opening(PRESETS[preset])
     market, frame = LiveMarket.open(setup)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 import market_sim as ms
-from market_sim.app.choices import DATA
-from market_sim.app.draft import Draft
 from market_sim.app.exports import scenario_toml
-from market_sim.app.own_data import DRAWN, LOG, OwnData, UploadedFile
-from market_sim.app.setup import Setup
+from market_sim.app.settings.choices import DATA
+from market_sim.app.settings.draft import Draft
+from market_sim.app.settings.own_data import DRAWN, LOG, OwnData, UploadedFile
+from market_sim.app.settings.setup import Setup
 from market_sim.app.work import explain
 
 pytestmark = pytest.mark.xdist_group("browser")

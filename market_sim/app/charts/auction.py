@@ -21,8 +21,8 @@ from market_sim.app.charts.parts import (
     x_axis,
     y_axis,
 )
-from market_sim.app.live import Frame
-from market_sim.app.rounds import AuctionRound
+from market_sim.app.market.live import Frame
+from market_sim.app.market.rounds import AuctionRound
 from market_sim.core.population import Population
 from market_sim.plots.palette import colours
 from market_sim.results.sections import counted, number

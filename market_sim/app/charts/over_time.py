@@ -3,8 +3,8 @@
 import numpy as np
 
 from market_sim.app.charts.parts import BLUE, PALE_BLUE, RED, Option, heat_map, key
-from market_sim.app.live import Frame
-from market_sim.app.presence import Status
+from market_sim.app.market.live import Frame
+from market_sim.app.market.presence import Status
 from market_sim.core.population import Population
 from market_sim.plots.palette import SERVER_STATES
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from market_sim.app.charts.parts import GRID, LEGEND, RED, Option, line, x_axis, y_axis
-from market_sim.app.live import Frame
+from market_sim.app.market.live import Frame
 from market_sim.plots.palette import colours
 
 

@@ -3,9 +3,9 @@
 import solara
 
 from market_sim.app.charts import auction as charts
-from market_sim.app.live import Frame
-from market_sim.app.presence import Status
-from market_sim.app.rounds import AuctionRound
+from market_sim.app.market.live import Frame
+from market_sim.app.market.presence import Status
+from market_sim.app.market.rounds import AuctionRound
 from market_sim.app.session import Session
 from market_sim.app.views.shared import NoAuction, RewardCard, headline_facts
 from market_sim.app.widgets import Box, Card, Chart, Facts, Table, Text

@@ -8,7 +8,7 @@ from market_sim.app.charts.lies import GAINS_HEIGHT, MOST_GAINERS, gains
 from market_sim.app.download import Download
 from market_sim.app.exports import zipped
 from market_sim.app.session import Session
-from market_sim.app.setup import Setup
+from market_sim.app.settings.setup import Setup
 from market_sim.app.views.shared import NoAuction
 from market_sim.app.widgets import Box, Button, Card, Chart, Fact, Facts, Table, Text
 from market_sim.app.wording import duration
@@ -64,7 +64,7 @@ def AuditView(session: Session) -> None:
             if work and running:
                 Button("Cancel", lambda: session.cancel(name))
                 so_far = f"{work.seconds:.0f} s so far. It should take {takes}."
-                Facts(Fact("Auditing", work.stage or "starting", so_far, work.progress))
+                Facts(Fact("This step", work.stage or "starting", so_far, work.progress))
             else:
                 if result:
                     Download(session, "Audit tables", "audit.zip", lambda: zipped(result), "CSV files in a zip.")

@@ -7,11 +7,11 @@ import numpy as np
 import solara
 
 from market_sim.analyses.reruns import ROUNDING
-from market_sim.app import lies
 from market_sim.app.charts.lies import payoff_by_bid
-from market_sim.app.lies import Holding, Playing, Way
-from market_sim.app.live import Frame
-from market_sim.app.presence import Status
+from market_sim.app.market import lies
+from market_sim.app.market.lies import Holding, Playing, Way
+from market_sim.app.market.live import Frame
+from market_sim.app.market.presence import Status
 from market_sim.app.session import Session
 from market_sim.app.views.audit import finished_audit
 from market_sim.app.views.shared import NoAuction
@@ -65,14 +65,14 @@ def _Bidding(session: Session, frame: Frame, arm: int, way: Way, held: Holding) 
                 label="Sit out first",
                 stops=[counted(wait, "round") for wait in waits],
                 position=_nearest(waits, held.sit_out),
-                shown=counted(held.sit_out, "round") if way is held else "–",
+                shown=counted(held.sit_out, "round") if way is held else "varies",
                 event_move=lambda stop: choose(held._replace(sit_out=waits[stop])),
             )
             Slider(
                 label="Your bid",
                 stops=list(map(number, bids)),
                 position=_nearest(bids, held.bid),
-                shown=number(held.bid) if way is held else "–",
+                shown=number(held.bid) if way is held else "varies",
                 live=True,
                 event_move=lambda stop: choose(held._replace(bid=bids[stop])),
             )
@@ -133,7 +133,7 @@ def _WholeRun(session: Session, frame: Frame, arm: int, way: Way, held: Holding)
 
     solara.use_effect(rerun, [runs, way])
     work, waiting = session.watch("lies"), f"sit out {counted(held.sit_out, 'round')}, and then " * (held.sit_out > 0)
-    with Card("Over the whole run", f"On this run's luck, if you {waiting}hold one bid."):
+    with Card("Over the whole run", f"Blue is if you {waiting}hold one bid, on this run's luck alone."):
         if work and work.problem:
             Text(work.problem, "problem")
             return

@@ -4,7 +4,7 @@ import solara
 
 from market_sim.app.charts import over_time as charts
 from market_sim.app.charts.parts import ROW_HEIGHT
-from market_sim.app.live import Frame
+from market_sim.app.market.live import Frame
 from market_sim.app.session import Session
 from market_sim.app.views.shared import RewardCard, WrongMarket, headline_facts
 from market_sim.app.widgets import Box, Card, Chart, Facts, Text

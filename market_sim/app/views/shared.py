@@ -6,9 +6,9 @@ from collections.abc import Callable
 import solara
 
 from market_sim.app.charts.reward import reward
-from market_sim.app.live import Frame
+from market_sim.app.market.live import Frame
 from market_sim.app.session import Session
-from market_sim.app.setup import Setup
+from market_sim.app.settings.setup import Setup
 from market_sim.app.widgets import Box, Button, Card, Chart, Fact, Text
 from market_sim.errors import InputError
 from market_sim.results.sections import number, percent

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from market_sim.app.own_data import OwnData
+from market_sim.app.settings.own_data import OwnData
 from market_sim.app.wording import in_page_words
 from market_sim.core.population import Population
 from market_sim.errors import InputError

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from market_sim.app.own_data import OwnData
-from market_sim.app.setup import Setup, default_baselines
+from market_sim.app.settings.own_data import OwnData
+from market_sim.app.settings.setup import Setup, default_baselines
 from market_sim.app.wording import LABELS, written
 from market_sim.core.rule import Rule
 from market_sim.errors import InputError

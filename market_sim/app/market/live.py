@@ -13,10 +13,10 @@ from market_sim.abm.model import MarketModel
 from market_sim.analyses.audit.replay import Replay
 from market_sim.analyses.reruns import ROUNDING
 from market_sim.analyses.run.yardsticks import reward_bound
-from market_sim.app.companions import Companion, foreseen_rounds
-from market_sim.app.presence import Moment, Timeline, current_means
-from market_sim.app.rounds import AuctionRound
-from market_sim.app.setup import Setup
+from market_sim.app.market.companions import Companion, foreseen_rounds
+from market_sim.app.market.presence import Moment, Timeline, current_means
+from market_sim.app.market.rounds import AuctionRound
+from market_sim.app.settings.setup import Setup
 from market_sim.app.work import explain
 from market_sim.core.arrays import Floats
 from market_sim.core.clock import NEVER

@@ -9,8 +9,8 @@ import numpy as np
 from market_sim.analyses.audit.replay import Replay
 from market_sim.analyses.lies import SIT_OUT, Plan
 from market_sim.analyses.reruns import Reruns
-from market_sim.app.live import Frame
-from market_sim.app.setup import Setup
+from market_sim.app.market.live import Frame
+from market_sim.app.settings.setup import Setup
 from market_sim.core.clock import NEVER
 from market_sim.core.stopping import stop_if_asked
 from market_sim.core.strategy import TRUTHFUL, ConstantStrategy, Strategy

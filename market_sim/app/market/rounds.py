@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from market_sim.app.presence import Status, statuses
+from market_sim.app.market.presence import Status, statuses
 from market_sim.core.arrays import Floats, Ints
 from market_sim.core.run import Run
 from market_sim.core.selection import score_of

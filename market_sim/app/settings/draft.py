@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from market_sim.app.choices import DATA, Choices, setup_from
-from market_sim.app.own_data import OwnData
-from market_sim.app.setup import Setup
+from market_sim.app.settings.choices import DATA, Choices, setup_from
+from market_sim.app.settings.own_data import OwnData
+from market_sim.app.settings.setup import Setup
 from market_sim.app.work import explain
 from market_sim.mechanisms import Mechanism
 from market_sim.scenario import ScenarioLike, as_scenario

@@ -1,0 +1,1 @@
+"""From a preset, the controls and any upload, to a market that can run. Nothing here draws."""
