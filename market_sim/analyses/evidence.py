@@ -140,11 +140,15 @@ class Evidence:
         rare = abs(surprise) * (strength if self.standard.betting else math.sqrt(2 * strength)) / runs
         return max(math.sqrt(2 * strength * self.gains.var() / runs), rare)
 
+    def _doubt(self, surprise: float) -> float:
+        """How far the mean may yet move in a lie's favour. Past a thousand runs, it is taken as it stands."""
+        return self._error(surprise) * (2 if self.runs < 100 else self.runs < 1000)
+
     def may_be_convicted(self, within: float) -> bool:
         if not self.runs or not self.suspected:
             return self.suspected
         # Once it is known to be harmless, only a gain that is plain to see is worth proving.
-        hope = -2 * self._error(0) if self.holds else self._error(self._rare_gain)
+        hope = -2 * self._error(0) if self.holds else self._doubt(self._rare_gain)
         margin = 0 if self.holds and not self.standard.betting else self._likely_margin(within, self._rare_loss)
         return self.mean + hope - margin > self.standard.allowance
 
@@ -152,7 +156,7 @@ class Evidence:
         if not self.runs or self.holds:
             return True
         return (
-            self.mean - 2 * self._error(self._rare_loss) + self._likely_margin(within, self._rare_gain)
+            self.mean - self._doubt(self._rare_loss) + self._likely_margin(within, self._rare_gain)
             < self.standard.tolerance
         )
 
@@ -179,11 +183,11 @@ def until_decided(lies: Sequence[Some], seconds: float, each: bool = False) -> I
 
     def cost(chosen: Sequence[Some]) -> float:
         samples = [(lie.next_look - lie.runs) * lie.seconds for lie in chosen]
-        return sum(samples) + max(samples, default=0)  # honesty is played once for all
+        return sum(samples) + 2 * max(samples, default=0)  # the luck is drawn, and honesty played, once for all
 
     while each or joint_answer(lies) is not False:
         unsettled = [lie for lie in lies if lie.suspected and not lie.convicted and not (lie.exact and lie.runs)]
-        within = {lie: lie.runs + seconds / (2 * lie.seconds) for lie in unsettled}
+        within = {lie: lie.runs + seconds / (3 * lie.seconds) for lie in unsettled}
         hopeful = [lie for lie in unsettled if lie.may_be_convicted(within[lie])]
         hopeful.sort(key=lambda lie: (-lie.strength, -lie.promise))
         clearable = [lie for lie in unsettled if lie.may_be_cleared(within[lie])]

@@ -85,7 +85,7 @@ def judge_rounds_on_average(each_draw: Verdict, suspects: pd.DataFrame, in_every
         worst, verb = float(row["gain"]), "gains" if holds is False else "may gain: it made"
         evidence = (
             f"{'Honesty is not best in every draw. ' * (holds is None)}In round {row['round']:,}, arm {row['arm']} "
-            f"{verb} {number(worst, '+' * (holds is None))} on average over {counted(row['draws'], 'draw')}, "
+            f"{verb} {number(worst, '+' * (holds is None))} on average over {counted(int(row['draws']), 'draw')}, "
             f"by bidding {number(row['bid'])} for a cost of {number(row['cost'])}."
         )
     checks = {name: each_draw[name] or None for name in ("monotone", "pays_critical_bid")}

@@ -1,0 +1,219 @@
+"""Markets on which an audit can easily be wrong, with the answers that are known to be right."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import four_arms, market, small, verdicts
+
+import market_sim as ms
+from market_sim.analyses.lies import SIT_OUT, Plan
+from market_sim.analyses.reruns import Reruns
+from market_sim.execution.grid import Grid
+
+DOUBLING = {"arm": list("abcd"), "mean": [0.5] * 4, "cost": [0.1, 0.2, 0.4, 0.8]}
+
+
+class RareRebate(ms.Mechanism):
+    """Truthful in expectation if `share` is 1: a rebate, once in fifty rounds, makes up for paying the bid."""
+
+    share: float = 1.0
+
+    def draws(self, setting):
+        return 2 * setting.arms
+
+    @ms.step
+    def clear(self, view, state, award):
+        highest = -1.0
+        for arm in range(len(view.bids)):
+            value, redrawn = view.max_cost - view.bids[arm], view.luck[2 * arm] < 0.02
+            score = value * view.luck[2 * arm + 1] ** (1 / 0.98) if redrawn else value
+            if view.available[arm] and score > highest:
+                highest, award.winners[0] = score, arm
+                award.payments[0] = view.bids[arm] + self.share * value / 0.02 * redrawn
+        return int(highest >= 0)
+
+
+class OneAuctionSetsThePrice(ms.Mechanism):
+    at: int = 1
+
+    def start(self, setting):
+        return {"price": 0}
+
+    def clear(self, view, state, award):
+        if view.round != self.at:
+            return ms.pull_best(view, np.where(view.bids < state.price, 0, -np.inf), award, float(state.price))
+        count = ms.top_k(view, np.ones(4), award)
+        state.price = award.payments[0]
+        return count
+
+
+class SettlesLater(ms.Mechanism):
+    """Hires the first two arms at a posted price, and pays for both rounds in every second one."""
+
+    price: float = 0.5
+
+    def clear(self, view, state, award):
+        return ms.pull_best(view, np.array([0, 0, -np.inf, -np.inf]), award, 2 * self.price * (view.round % 2 == 0))
+
+
+class PaysForSuccess(ms.Mechanism):
+    """Hires everyone, and pays in proportion to the reward."""
+
+    def clear(self, view, state, award):
+        return ms.pull_all(view, award, view.max_cost)
+
+    def pay(self, view, state, award, count):
+        award.payments[:count] = 2 * award.rewards[:count]
+
+
+class PaysForOneBid(ms.Mechanism):
+    def clear(self, view, state, award):
+        count = ms.pull_all(view, award, view.max_cost)
+        award.payments[:count] += view.bids[award.winners[:count]] == 0.4242
+        return count
+
+
+class DrawsItsOwnLuck(ms.Mechanism):
+    def clear(self, view, state, award):
+        return ms.pull_best(view, np.random.default_rng().random(len(view.bids)), award, view.max_cost)
+
+
+def two_winners(mechanism, seed, **arms):
+    return small(mechanism, seed=seed, winners=2, budget=1000, arms=arms)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "least"),
+    [
+        (two_winners("learn-then-commit", 1, delay=[1, 3]), 74),
+        (two_winners("separate", 3, delay=[1, 3]), 43),
+        (small(arms={"count": 10, "rewards": "bernoulli", "cost": [0.1, 1]}, budget=None, rounds=500, max_cost=100), 20),
+    ],
+)
+def test_a_noisy_lie_is_sampled_until_it_is_proved(scenario, least):
+    audit = ms.audit(scenario)
+    assert not verdicts(audit)["run_truthful"]
+    assert audit.gains.query("profitable").gain.max() > least
+
+
+def test_a_small_noisy_gain_is_not_cleared():
+    assert not ms.audit(two_winners("epsilon-first", 7, rewards="bernoulli"), arms="a6").passed
+
+
+@pytest.mark.parametrize(("at", "gain"), [(1, 39.3), (37, 24.9)])
+def test_a_lie_in_the_round_that_sets_the_price_is_found(at, gain):
+    audit = ms.audit(market(DOUBLING, mechanisms=OneAuctionSetsThePrice(at=at), winners=2, rounds=100), arms="a")
+    [a] = audit.gains.itertuples()
+    assert (a.lie, a.profitable, a.constant_gain) == ("brief", True, 0)
+    assert a.gain == pytest.approx(gain)
+    assert a.gain_low < a.gain < a.gain_high  # plain Python may draw luck, so no bound is exact
+
+
+def test_a_rare_rebate_does_not_convict():
+    for seed in range(2):
+        audit = ms.audit(small(RareRebate, arms={"count": 3}, winners=1, budget=None, rounds=5, seed=seed))
+        assert audit.deviations.query("not held_out").gain.max() > 0
+        assert audit.verdicts.holds.fillna(True).all()
+        assert not audit.gains.profitable.any()
+
+
+def test_half_the_rebate_convicts_but_only_on_hundreds_of_runs():
+    audit = ms.audit(small(RareRebate(share=0.5), arms={"count": 3}, winners=1, budget=None, rounds=2000))
+    assert not verdicts(audit)["run_truthful"]
+    assert audit.gains.query("profitable").runs.min() >= 300
+
+
+def test_luck_that_a_mechanism_does_not_declare_is_noticed():
+    audit = ms.audit(market(DOUBLING, mechanisms=DrawsItsOwnLuck, winners=2, rounds=3), arms="a")
+    assert "draws" in audit.verdicts.evidence[0]
+    assert (audit.timed.gain_low.isna() | (audit.timed.runs >= 300)).all()
+
+
+@pytest.mark.parametrize(("price", "breaks_even"), [(0.5, True), (0.15, False)])
+def test_a_late_payment_counts_over_the_run_but_not_for_each_pull(price, breaks_even):
+    answers = verdicts(ms.audit(market(DOUBLING, mechanisms=SettlesLater(price=price), winners=2, rounds=40), arms="d"))
+    assert (answers["individually_rational"], answers["run_rational"]) == (False, breaks_even)
+
+
+def test_paying_on_results_can_overspend():
+    table = {**DOUBLING, "mean": [0.9] * 4}
+    answers = verdicts(ms.audit(market(table, mechanisms=PaysForSuccess, winners=2, budget=41), arms="a"))
+    assert (answers["run_rational"], answers["within_budget"]) == (True, False)
+
+
+@pytest.mark.parametrize(("mechanism", "pays"), [("random", False), (PaysForSuccess, True)])
+def test_effort_pays_only_where_results_are_paid_for(mechanism, pays):
+    shirking = {"shirking": {"quality": 0.1, "cost": 0.5}}
+    audit = ms.audit(market(DOUBLING, mechanisms=mechanism, winners=2, rounds=30, arms=shirking), arms="c")
+    assert (verdicts(audit)["effort_pays"], verdicts(audit)["run_truthful"]) == (pays, True)
+    assert audit.timed.query("lie == 'shirking'").profitable.tolist() == [not pays]
+
+
+def test_the_user_s_lie_enters_the_verdict(tmp_path):
+    scenario = market(DOUBLING, mechanisms=PaysForOneBid, winners=2, rounds=30)
+    assert ms.audit(scenario, arms="a").passed
+    ms.audit(scenario, arms="a", lies=["shading", {"name": "fixed", "bid": 0.4242}], out=tmp_path)
+    audit = ms.load(tmp_path)
+    assert not verdicts(audit)["run_truthful"]
+    assert audit.timed.query("lie == 'user'").gain.tolist() == pytest.approx([0, 30])
+    assert audit.lie("a") == {"name": "fixed", "bid": 0.4242, "arms": ["a"]}
+
+
+@pytest.mark.parametrize(("lie", "message"), [("inflatin", "lies: unknown strategy"), ("shirking", "arms.shirking")])
+def test_a_bad_lie_is_refused(lie, message):
+    with pytest.raises(ms.InputError, match=message):
+        ms.audit(four_arms(), lies=[lie])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"arms": {"joins": [1, 40], "leaves": [60, 400], "presence": 0.8, "capacity": 70}},
+        {"arms": {"rewards": "bernoulli"}, "min_quality": 0.6},
+        {"world": {"name": "drifting", "every": 50}},
+    ],
+)
+def test_a_changing_market_convicts_aucb_and_its_lie_replays(changes):
+    scenario = small(budget=300, **changes)
+    audit = ms.audit(scenario)
+    best = audit.gains.query("profitable").nlargest(1, "gain").iloc[0]
+    lying, honest = (
+        ms.run(scenario.replace(strategies=own, replications=200)).arms.groupby("arm").payoff.mean()[best.arm]
+        for own in ([audit.lie(best.arm)], [])
+    )
+    assert best.gain_low < lying - honest < best.gain_high
+
+
+def test_the_search_finds_nearly_all_that_any_sequence_of_winning_and_sitting_out_gains():
+    plans = [Plan.of(*enumerate(bids, 1)) for bids in itertools.product((SIT_OUT, 1e-6), repeat=10)]
+    found = exact = 0
+    for seed in range(6):
+        arms = {"count": 3, "sd": 0, "delay": [1, 1 + seed % 2]}
+        scenario = ms.Scenario(seed=seed, arms=arms, winners=1 + seed // 4, rounds=10)
+        [cell] = Grid(scenario).cells
+        reruns = Reruns("auto", cell.population, cell.mechanism)
+        for arm, honest in enumerate(reruns.play(0, {}).payoffs):
+            exact += max(play.payoffs[arm] for play in reruns.play_all(0, [{arm: plan} for plan in plans])) - honest
+        found += ms.audit(scenario).gains.gain.sum()
+    assert found >= 0.9 * exact > 0
+
+
+def test_a_ring_has_three_answers():
+    holds = [ms.collude(small(name, budget=100), size=2).rings.holds for name in ("aucb", "random")]
+    assert [own.tolist() for own in holds] == [[False, False], [True, True]]
+    rings = ms.collude(small(RareRebate, arms={"count": 3}, winners=1, budget=None, rounds=5), ["a0", "a1"])
+    rings.rings.loc[0, "holds"] = pd.NA
+    assert "unclear" in str(rings)
+    assert "--effort 4" in str(rings)
+
+
+def test_an_old_audit_claims_no_more_than_it_knew():
+    audit = ms.load(Path(__file__).parents[1] / "saved" / "format-1" / "audit-csv")
+    assert "separate: it is unclear whether lying pays" in str(audit)
+    assert "older release" in str(audit)
+    assert audit.lie("a2", "aucb") == {"name": "fixed", "bid": audit.gains.best_bid[2], "arms": ["a2"]}
+    audit.timed.loc[audit.timed.mechanism == "separate", "profitable"] = True
+    assert "separate: lying pays" in str(audit)
