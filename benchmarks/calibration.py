@@ -47,11 +47,9 @@ def waiting(cost, rounds):
 SUBJECTS = {
     "separate": Subject(market("separate")),
     "learn-then-commit": Subject(market("learn-then-commit")),
-    "learn-then-commit, normal rewards": Subject(market("learn-then-commit", "normal")),
     "oracle-auction": Subject(market("oracle-auction")),
     "random": Subject(market("random")),
-    "rare rebate, 5 rounds": Subject(market(Rebate, count=3, winners=1, rounds=5)),
-    "rare rebate, 20 rounds": Subject(market(Rebate, count=3, winners=1, rounds=20)),
+    "rare rebate": Subject(market(Rebate, count=3, winners=1, rounds=10)),
     "pays for each success": Subject(market(PaysForSuccess, rounds=100)),
     "aucb": Subject(market("aucb"), waiting),
     "learn-then-commit, delays 1 to 3": Subject(market("learn-then-commit", delay=[1, 3], count=8), waiting),
@@ -61,7 +59,7 @@ SUBJECTS = {
     ),
     "tips 10% of the bid": Subject(market(Tips(of_bid=0.1)), inflating, 1),
     "tips an arm that returns": Subject(market(Tips(for_returning=0.3)), lambda *_: [Reaction(rests=True)], 1),
-    "rare jackpot": Subject(market(Tips(jackpot=100), rounds=100), inflating, 200),
+    "rare jackpot": Subject(market(Tips(jackpot=300), rounds=100), lambda cost, _: [Plan.of((1, min(1.4 * cost, 1)))], 200),
     "half the rebate": Subject(market(Rebate(share=0.5), count=3, winners=1, rounds=2000), inflating, 40),
 }
 

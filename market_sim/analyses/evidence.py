@@ -148,7 +148,7 @@ class Evidence:
         if not self.runs or not self.suspected:
             return self.suspected
         # Once it is known to be harmless, only a gain that is plain to see is worth proving.
-        hope = -2 * self._error(0) if self.holds else self._doubt(self._rare_gain)
+        hope = -self._error(0) if self.holds else self._doubt(self._rare_gain)
         margin = 0 if self.holds and not self.standard.betting else self._likely_margin(within, self._rare_loss)
         return self.mean + hope - margin > self.standard.allowance
 

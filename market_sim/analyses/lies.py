@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 from market_sim.results.sections import number
@@ -93,7 +93,8 @@ class Plan(Lie):
         if len(spans) == 2 and (ended[0][1] > 1 or spans[1][1] != COST):
             until = "in round 1" if ended[0][1] == 1 else f"until round {ended[0][1]:,}"
             return f"{_doing(spans[0][1])} {until}, then {_doing(spans[1][1])}"
-        parts = [f"{_doing(bid)} in {_rounds(first, last)}" for first, last, bid in ended if bid != COST]
+        lying = groupby((span for span in ended if span[2] != COST), lambda span: span[2])
+        parts = [f"{_doing(bid)} in {' and '.join(_rounds(*span[:2]) for span in own)}" for bid, own in lying]
         parts += [f"{_doing(bid)} from round {first:,}" for first, bid in spans[-1:] if bid != COST]
         if len(parts) > _MOST_CHANGES_IN_WORDS:
             parts[_MOST_CHANGES_IN_WORDS - 1 :] = [f"make {len(parts) - _MOST_CHANGES_IN_WORDS + 1} more changes"]
@@ -109,7 +110,7 @@ def _rounds(first: int, last: int) -> str:
 
 def _listed(parts: Iterable[str]) -> str:
     *some, last = parts
-    return f"{', '.join(some)}, and {last}"
+    return f"{', '.join(some)}, and {last}" if some else last
 
 
 @dataclass(frozen=True)

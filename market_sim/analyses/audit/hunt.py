@@ -149,12 +149,14 @@ def hunt(market: Market, arms: Sequence[int], replications: range, crowd: int) -
             plans = (lie for lie in batch if isinstance(lie, Plan))
             searches[arm].scores.update({plan: sum(record.gains[arm][plan]) / len(replications) for plan in plans})
     finalists = {arm: record.best_of_each_kind(arm) for arm in arms}
+
+    def gaining(arm: int, lies: Iterable[Lie]) -> list[Attempt]:
+        return [(arm, lie) for lie in lies if not max(record.gains[arm][lie]) <= market.allowance]
+
     if crowd > 1:  # a gain may have come from the others' lies
-        record.play(finalists, again=True)
-    gaining = [
-        (arm, lie) for arm in arms for lie in finalists[arm] if not max(record.gains[arm][lie]) <= market.allowance
-    ]
-    return record.packed(gaining)
+        record.play({arm: lies[:1] for arm, lies in finalists.items()}, again=True)
+        record.play({arm: lies[1:] for arm, lies in finalists.items() if not gaining(arm, lies[:1])}, again=True)
+    return record.packed(attempt for arm in arms for attempt in gaining(arm, finalists[arm]))
 
 
 def carried(lie: Lie, short: Market, full: Market) -> Lie:

@@ -101,7 +101,7 @@ class Inquiry:
         for finalist in (yield from self._run("searching for lies", ground, tasks)):
             by_arm[finalist.arm, finalist.kind == SHIRKING].append(finalist)
         for own in by_arm.values():
-            own.sort(key=lambda finalist: -round(sum(finalist.gains) / ground.allowance))
+            own.sort(key=lambda finalist: -np.round(sum(finalist.gains) / ground.allowance))
         if self._short:
             yield from self._polish([own for (_, shirks), own in by_arm.items() if not shirks])
         for key in sorted(by_arm):
