@@ -59,7 +59,9 @@ SUBJECTS = {
     ),
     "tips 10% of the bid": Subject(market(Tips(of_bid=0.1)), inflating, 1),
     "tips an arm that returns": Subject(market(Tips(for_returning=0.3)), lambda *_: [Reaction(rests=True)], 1),
-    "rare jackpot": Subject(market(Tips(jackpot=300), rounds=100), lambda cost, _: [Plan.of((1, min(1.4 * cost, 1)))], 200),
+    "rare jackpot": Subject(
+        market(Tips(jackpot=300), rounds=100), lambda cost, _: [Plan.of((1, min(1.4 * cost, 1)))], 200
+    ),
     "half the rebate": Subject(market(Rebate(share=0.5), count=3, winners=1, rounds=2000), inflating, 40),
 }
 

@@ -64,7 +64,7 @@ class Forgetful(ms.Mechanism):
 
 
 class OneAuction(ms.Mechanism):
-    """An auction in round `at` sets the price at which it hires the cheapest from then on. Until then, it hires nobody."""
+    """It hires nobody until an auction in round `at`, which sets the price for all who bid less from then on."""
 
     at: int = 1
 

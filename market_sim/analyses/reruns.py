@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -116,17 +116,15 @@ class Reruns:
         run.assign(chosen)
         return run
 
-    def play(self, replication: int, deviations: Deviations, switch: tuple[int, Deviations] | None = None) -> Play:
-        """A whole run with these deviations; with `switch`, others take over after that round."""
-        changed = switch is not None or any(not self._does_anyway(arm, own) for arm, own in deviations.items())
+    def play(self, replication: int, deviations: Deviations) -> Play:
+        """A whole run with these deviations."""
+        changed = any(not self._does_anyway(arm, own) for arm, own in deviations.items())
         if not changed and replication in self._unchanged:
             return self._unchanged[replication]
         run = self.start(replication, deviations)
-        # A lie that leaves nobody to hire ends the market, not the analysis.
-        with suppress(EndlessRun) if changed else nullcontext():
-            if switch is not None:
-                run.advance(switch[0])
-                run.assign(as_strategies(switch[1]))
+        if changed:
+            advance_liars(run)
+        else:
             run.advance()
         play = Play.of(run)
         if not changed:

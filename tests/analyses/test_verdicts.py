@@ -90,7 +90,10 @@ def two_winners(mechanism, seed, **arms):
     [
         (two_winners("learn-then-commit", 1, delay=[1, 3]), 74),
         (two_winners("separate", 3, delay=[1, 3]), 43),
-        (small(arms={"count": 10, "rewards": "bernoulli", "cost": [0.1, 1]}, budget=None, rounds=500, max_cost=100), 20),
+        (
+            small(arms={"count": 10, "rewards": "bernoulli", "cost": [0.1, 1]}, budget=None, rounds=500, max_cost=100),
+            20,
+        ),
     ],
 )
 def test_a_noisy_lie_is_sampled_until_it_is_proved(scenario, least):
@@ -204,7 +207,7 @@ def test_the_search_finds_nearly_all_that_any_sequence_of_winning_and_sitting_ou
 def test_a_ring_has_three_answers():
     holds = [ms.collude(small(name, budget=100), size=2).rings.holds for name in ("aucb", "random")]
     assert [own.tolist() for own in holds] == [[False, False], [True, True]]
-    rings = ms.collude(small(RareRebate, arms={"count": 3}, winners=1, budget=None, rounds=5), ["a0", "a1"])
+    rings = ms.collude(small(budget=100), ["a0", "a1"])
     rings.rings.loc[0, "holds"] = pd.NA
     assert "unclear" in str(rings)
     assert "--effort 4" in str(rings)

@@ -1,5 +1,6 @@
 """Honest runs, read pull by pull: who is paid what, how much is spent, and how much luck there is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,6 +14,7 @@ from market_sim.analyses.reruns import ROUNDING, Play
 from market_sim.analyses.stages import Stages
 from market_sim.core.arrays import Floats
 from market_sim.core.population import Population
+from market_sim.core.records import LedgerSink
 from market_sim.core.rewards import NORMAL
 from market_sim.core.strategy import TRUTHFUL
 from market_sim.execution import Arrays, Cell, Job, Task
@@ -64,13 +66,18 @@ def _repeats_itself(market: Market, first: Play) -> bool:
     return True
 
 
+def _hand_on(sinks: Sequence[LedgerSink], rows: Any) -> None:
+    for sink in sinks:
+        sink(rows)
+
+
 def _read(market: Market, replications: range, tally: PaymentTally | None) -> tuple[list[Play], list[list[int]]]:
     """Each run's end, and the turns of the first few."""
     reruns, plays, turns = market.reruns(), [], []
     for replication in replications:
         own = Turns()
         sinks = [sink for sink in (tally, own if replication < _RUNS_FOR_TURNS else None) if sink]
-        run = reruns.start(replication, {}, lambda rows, sinks=sinks: [sink(rows) for sink in sinks])  # type: ignore[misc, arg-type]
+        run = reruns.start(replication, {}, partial(_hand_on, sinks))
         run.advance()
         plays.append(Play.of(run))
         turns += [own.rounds] * (own in sinks)
@@ -157,12 +164,13 @@ class Survey:
     def losing_arms(self) -> list[tuple[Market, int, Floats]]:
         """Each honest arm that lost money in some run: in which market, and its payoffs there."""
         population, losing = self.market.population, []
-        variants = {"payoffs": population.truthful()} | {"payoffs_as_given": population}
+        variants = {"payoffs": population.truthful()}
+        if population.deviations:
+            variants["payoffs_as_given"] = population
         for name, variant in variants.items():
-            if name == "payoffs" or variant is not variants["payoffs"]:
-                market, payoffs = replace(self.market, population=variant), self.found[name]
-                arms = np.flatnonzero(payoffs.min(axis=0) < -market.allowance).tolist()
-                losing += [(market, arm, payoffs[:, arm]) for arm in arms if variant.strategy(arm) == TRUTHFUL]
+            market, payoffs = replace(self.market, population=variant), self.found[name]
+            arms = np.flatnonzero(payoffs.min(axis=0) < -market.allowance).tolist()
+            losing += [(market, arm, payoffs[:, arm]) for arm in arms if variant.strategy(arm) == TRUTHFUL]
         return losing
 
 
