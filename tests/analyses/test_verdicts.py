@@ -220,3 +220,22 @@ def test_an_old_audit_claims_no_more_than_it_knew():
     assert audit.lie("a2", "aucb") == {"name": "fixed", "bid": audit.gains.best_bid[2], "arms": ["a2"]}
     audit.timed.loc[audit.timed.mechanism == "separate", "profitable"] = True
     assert "separate: lying pays" in str(audit)
+
+
+class Stops(ms.Mechanism):
+    def clear(self, view, state, award):
+        return ms.STOP
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        four_arms(Stops),
+        market({"mean": [0.5], "cost": [1.0]}, mechanisms="aucb", winners=1, rounds=1),
+        four_arms(budget=None, rounds=10, arms={"joins": 50}),
+    ],
+)
+def test_a_market_in_which_nothing_can_be_gained_passes_and_prints(scenario, tmp_path):
+    ms.audit(scenario, out=tmp_path, format="csv")
+    assert ms.load(tmp_path).passed
+    assert "no profitable lie found" in str(ms.load(tmp_path))

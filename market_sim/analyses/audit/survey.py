@@ -95,7 +95,10 @@ def _survey(cell_market: Market, effort: int) -> Arrays:
     repeats, runs = _repeats_itself(honest, first), 1
     if population.is_random(mechanism) or not repeats:
         lucky = _declares_luck(honest) or not repeats
-        affordable = int(_SECONDS * (5 if lucky else 1) / run_seconds(population, mechanism, first.rounds))
+        # Payments that change after the budget was checked, and fines, may do harm in only a few runs.
+        settles_late = mechanism.fines or mechanism.defines("pay") or mechanism.defines("finish")
+        seconds = _SECONDS * (1 if not lucky else 50 if settles_late else 5)
+        affordable = int(seconds / run_seconds(population, mechanism, first.rounds))
         runs = effort * min(max(affordable, 8 if lucky else 2), RUNS_WITH_LUCK if lucky else 16)
     others, more_turns = _read(honest, range(1, runs), tally)
     plays = as_given = [first, *others]
