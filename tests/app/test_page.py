@@ -255,11 +255,36 @@ def test_the_audit_can_be_cancelled_and_its_best_lie_can_be_played(tab, tmp_path
     replayed = ms.run(alone.replace(strategies=[audit.lie(best["arm"])]), jobs=1).arms.set_index("arm")
     tab.shows({"Your payoff": number(replayed.at[best["arm"], "payoff"])}, "Over the whole run")
 
-    tab.enter("Seed", 4)  # the verdicts were of another market
-    tab.expect(tab.button("Play the audit's best lie")).to_be_disabled()
     tab.click("Audit")
+    findings = tab.page.locator(".cards.wide")
+    tab.expect(findings).to_contain_text(best["plan"])
+    first = findings.text_content()
+    tab.click("Try harder")
+    tab.expect(findings).not_to_have_text(first)
+    zipfile.ZipFile(tab.download("Audit tables", tmp_path)).extractall(tmp_path / "harder")
+    assert ms.load(tmp_path / "harder").about["options"]["effort"] == 4
+
+    tab.enter("Seed", 4)  # the verdicts were of another market
     tab.sees("Run the audit")
     tab.expect(tab.card("Who gains")).to_have_count(0)
+
+
+def test_an_audit_that_cannot_tell_says_so_and_can_try_harder(tab):
+    for label, value in {"Round limit": 3, "Winners a round": 1, "Arms": 2}.items():
+        tab.enter(label, value)
+    tab.choose("Mechanism", "lottery")
+    tab.click("Audit")
+    tab.sees("Audit lottery")
+    tab.click("Run the audit")
+    card = tab.card(QUESTIONS["run_truthful"])
+    tab.expect(card.locator(".verdict")).to_have_text("Unclear")
+    assert set(tab.page.locator(".finding .verdict").all_inner_texts()) == {"Yes, as tested", "No", "Unclear"}
+    tab.expect(tab.column("Who gains", "Gains?")).to_have_text(["unclear"])
+    tab.sees("With 4 times the work, it should take")
+    tab.click("Try harder")
+    tab.click("Cancel")
+    tab.sees("Cancelled.")
+    tab.expect(card.locator(".verdict")).to_have_text("Unclear")  # the first audit stands
 
 
 def test_an_uploaded_table_is_checked_and_its_names_stay_text(tab, tmp_path):
