@@ -63,8 +63,7 @@ class Comparison(Tables):
         With a sweep, it holds those chosen at any point: `summary.chosen` says where.
         """
         rows = self.summary
-        chosen = rows[rows["chosen"] if self.is_ranked else ~rows["oracle"]]
-        return list(chosen.sort_values(["converged", "reward_equilibrium"], ascending=False)["mechanism"].unique())
+        return list(_best_first(rows[rows["chosen"] if self.is_ranked else ~rows["oracle"]])["mechanism"].unique())
 
     def entry(self, mechanism: str | None = None) -> dict[str, Any]:
         """A mechanism with its options as tuned, for a scenario's `mechanisms` or for `ms.Platform`.
@@ -158,7 +157,7 @@ class Comparison(Tables):
 
 
 def _best_first(rows: pd.DataFrame) -> pd.DataFrame:
-    order = rows["standing"].map(list(Standing).index) if "standing" in rows else rows["oracle"]
+    order = rows["standing"].map(list(Standing).index) if "standing" in rows else ~rows["converged"]
     return rows.assign(order=order).sort_values(["order", "reward_equilibrium"], ascending=[True, False])
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from market_sim.analyses.compare.entrants import Entrant, score
 from market_sim.analyses.compare.measuring import affordable
 from market_sim.core.arrays import Floats
@@ -45,7 +43,7 @@ def _paired(first: Floats, second: Floats) -> Floats:
 
 def reward(entrant: Entrant) -> Estimate:
     """Once the arms are strategic. The bounds take in every profile of bids on which a search ended."""
-    low, high = (estimate(entrant.extreme(pick), entrant.exact) for pick in (np.argmin, np.argmax))
+    low, high = (estimate(rewards, entrant.exact) for rewards in (entrant.at_worst(), entrant.at_best()))
     return Estimate(float(entrant.strategic("reward").mean()), low.low, high.high)
 
 
@@ -54,15 +52,15 @@ def difference(entrant: Entrant, leader: Entrant, contest: Contest, risk: float 
     if entrant is leader:
         return Estimate(0.0, 0.0, 0.0)
     exact, tail = entrant.exact and leader.exact, risk / max(len(contest) - 1, 2)
-    low = estimate(_paired(entrant.extreme(np.argmin), leader.extreme(np.argmax)), exact, tail).low
-    high = estimate(_paired(entrant.extreme(np.argmax), leader.extreme(np.argmin)), exact, tail).high
+    low = estimate(_paired(entrant.at_worst(), leader.at_best()), exact, tail).low
+    high = estimate(_paired(entrant.at_best(), leader.at_worst()), exact, tail).high
     return Estimate(float(_paired(entrant.strategic("reward"), leader.strategic("reward")).mean()), low, high)
 
 
 def leader_of(contest: Contest) -> Entrant | None:
-    """The best of those that qualify, and whose search settled."""
+    """Of those that qualify, and whose search settled, the one that earns most at its worst."""
     eligible = [entrant for entrant in contest if entrant.bar is None and entrant.converged]
-    return max(eligible, key=lambda entrant: entrant.strategic("reward").mean(), default=None)
+    return max(eligible, key=lambda entrant: entrant.at_worst().mean(), default=None)
 
 
 def is_behind(entrant: Entrant, leader: Entrant, contest: Contest, risk: float = _RISK) -> bool:

@@ -1,7 +1,7 @@
 """One mechanism at one point of the sweep, with all that `compare` has learnt of it so far."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -87,16 +87,18 @@ class Entrant:
         """By [market, replication]."""
         return np.array([self.shares(market) @ self.runs(market)[measure] for market in range(len(self.cells))])
 
-    def extreme(self, pick: Callable[[Any], Any]) -> Floats:
-        """The reward by [market, replication], under the profile that `np.argmin` or `np.argmax` picks.
+    def at_worst(self) -> Floats:
+        """The reward by [market, replication] under its worst profile. Nobody can count on lies that help."""
+        rewards = (self.runs(market)["reward"] for market in range(len(self.cells)))
+        return np.array([own[own.mean(axis=1).argmin()] for own in rewards])
 
-        A search that was cut short may still have been anywhere on its way, so honesty is then among the profiles.
-        """
+    def at_best(self) -> Floats:
+        """The same under its best profile. That may be honesty only if a search was cut short, or there was none."""
         chosen = []
         for market, searches in enumerate(self.searches):
             has_arrived = bool(searches) and all(found.converged or found.cycling for found in searches)
             rewards = self.runs(market)["reward"][int(has_arrived) :]
-            chosen.append(rewards[pick(rewards.mean(axis=1))])
+            chosen.append(rewards[rewards.mean(axis=1).argmax()])
         return np.array(chosen)
 
     def by_arm(self, market: int, measure: str) -> Floats:
