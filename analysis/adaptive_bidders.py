@@ -3,8 +3,10 @@
 #
 # The audit finds a profitable lie by rerunning the market, which no real arm can do. `win-raise` and `markup-bandit`
 # see only their own wins and payments. `separate` is the control: no lie pays there, so a lone bidder should not gain.
+# Set `MARKETS` in the environment for more markets, or fewer.
 
 # %%
+import os
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -18,7 +20,7 @@ BIDDERS: dict[str, dict[str, object]] = {
     "markup-bandit": {"name": "markup-bandit"},
     "markup-bandit, long blocks": {"name": "markup-bandit", "block": 50, "exploration": 0.2},
 }
-scenario = ms.Scenario(mechanisms=["aucb", "separate"], budget=1e5, markets=4)
+scenario = ms.Scenario(mechanisms=["aucb", "separate"], budget=1e5, markets=int(os.environ.get("MARKETS", 4)))
 honest = ms.run(scenario)
 
 

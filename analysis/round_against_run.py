@@ -15,7 +15,8 @@ import market_sim as ms
 
 scenario = ms.Scenario(mechanisms=["aucb", "separate"], budget=1e4)
 audit = ms.audit(scenario)
-verdicts = audit.verdicts.pivot(index="mechanism", columns="property", values="holds")
+answers = audit.verdicts["holds"].map({True: "yes", False: "NO"}).fillna("unclear")
+verdicts = audit.verdicts.assign(answer=answers).pivot(index="mechanism", columns="property", values="answer")
 print(verdicts[["round_truthful", "run_truthful"]].to_string())
 
 # %% [markdown]
@@ -29,9 +30,11 @@ in_round = probes.join(honest, on=["mechanism", "round"]).eval("gain = payoff - 
 over_run = ms.deviate(scenario, liar["arm"], np.append(np.linspace(0.6 * liar["cost"], 1, 25), liar["cost"]))
 
 best = in_round.groupby("mechanism")["gain"].max().to_frame("in one round")
-best["over the run"] = over_run.groupby(["mechanism", "bid"])["gain"].mean().groupby("mechanism").max()
-print(f"\nThe most that {liar['arm']}, whose cost is {liar['cost']:.3f}, gains by another bid:")
+best["over the run, by one bid"] = over_run.groupby(["mechanism", "bid"])["gain"].mean().groupby("mechanism").max()
+best["by any lie"] = audit.gains[audit.gains["arm"] == liar["arm"]].set_index("mechanism")["gain"]
+print(f"\nThe most that {liar['arm']}, whose cost is {liar['cost']:.3f}, gains:")
 print(best.round(3).to_string())
+print(f"Its best lie under aucb is to {liar['plan']}.")
 
 # %%
 _, (left, right) = plt.subplots(1, 2, figsize=(11, 4.2), sharex=True, layout="constrained")
@@ -39,7 +42,7 @@ palette = ms.plots.colours(verdicts.index)
 sns.scatterplot(in_round, x="bid", y="gain", hue="mechanism", style="mechanism", palette=palette, alpha=0.6, ax=left)
 sns.lineplot(over_run, x="bid", y="gain", hue="mechanism", palette=palette, seed=0, ax=right)
 left.set(title="In one round: a dot for each sampled round and bid", ylabel="gain over bidding the cost")
-right.set(title="Over the run, with 95% intervals", ylabel="gain over bidding the cost")
+right.set(title="Over the run, by one bid, with 95% intervals", ylabel="gain over bidding the cost")
 for ax in (left, right):
     ax.axhline(0, color="grey", linewidth=0.8)
     ax.axvline(liar["cost"], color="grey", linestyle=":", label="its cost")

@@ -5,6 +5,7 @@
 # more often gives that protection up.
 
 # %%
+import os
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -27,10 +28,10 @@ print(underpaid.round(3).to_string())
 
 # %% [markdown]
 # Then one arm in each market, chosen at random, shades alone. Its payoff is set against its own when honest, on the
-# same luck.
+# same luck. Set `MARKETS` in the environment for more markets, or fewer.
 
 # %%
-many = scenario.replace(markets=150)
+many = scenario.replace(markets=int(os.environ.get("MARKETS", 150)))
 one_shades = many.replace(strategies={"name": "shading", "share": 1 / 60})
 shaded = ms.run(one_shades.replace(sweep={"shading.factor": [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]})).arms
 shaders = shaded.query("strategy == 'shading'").merge(

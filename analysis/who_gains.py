@@ -1,10 +1,11 @@
 # %% [markdown]
 # # Who gains by lying under AUCB, and why
 #
-# The audit reruns a market with one arm's bid changed and the same luck. Here its gains are set beside what each
-# arm gets when all are honest.
+# The audit reruns a market with one arm lying and the same luck. Here its gains are set beside what each arm gets
+# when all are honest. Set `MARKETS` in the environment for more markets, or fewer.
 
 # %%
+import os
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -13,7 +14,7 @@ import seaborn as sns
 
 import market_sim as ms
 
-scenario = ms.Scenario(mechanisms="aucb", budget=1e4, markets=4)
+scenario = ms.Scenario(mechanisms="aucb", budget=1e4, markets=int(os.environ.get("MARKETS", 4)))
 gains = ms.audit(scenario).gains
 honest = ms.run(scenario)
 
@@ -21,30 +22,31 @@ honest = ms.run(scenario)
 # An arm's place in the market shows in how often it wins. Its rent is what it is paid beyond its cost.
 
 # %%
-arms = honest.arms.merge(
-    gains[["market", "arm", "best_bid", "gain", "gain_low", "gain_high", "profitable"]], on=["market", "arm"]
-)
+lies = gains[["market", "arm", "plan", "constant_gain", "gain", "gain_low", "gain_high", "profitable"]]
+arms = honest.arms.merge(lies, on=["market", "arm"])
 arms["rank"] = (arms["mean"] / arms["cost"]).groupby(arms["market"]).rank(ascending=False)
 arms["rent"] = arms["payoff"] / (arms["pulls"] * arms["cost"])
-arms["markup"] = arms["best_bid"] / arms["cost"] - 1
+arms["sits_out"] = arms["plan"].str.contains("sit out")
 places = ["wins under 20% of rounds", "wins 20% to 99%", "wins over 99%"]
 arms["place"] = pd.cut(arms["utilisation"], [0, 0.2, 0.99, 1], labels=places)
 
 by_place = arms.groupby("place", observed=True).agg(
     arms=("arm", "size"),
     liars=("profitable", "sum"),
+    sit_out=("sits_out", "sum"),
     honest_rent=("rent", "median"),
     honest_payoff=("payoff", "median"),
-    best_markup=("markup", "median"),
+    constant_gain=("constant_gain", "median"),
     gain=("gain", "median"),
 )
-print("Medians, but for the two counts:")
+print("Medians, but for the three counts:")
 print(by_place.round(3).to_string())
 
 # %% [markdown]
 # An arm that loses now and then sees its bonus grow until it wins again, so all such arms' scores stay level with the
 # first loser's. Each is then paid about its own bid, and asking more raises its price. An arm that always wins has
-# its price set by the others, and can raise it only by holding back.
+# its price set by the others, and can raise it only by holding back. Sitting out does that best: the arm keeps a
+# large bonus, and is paid for it once it returns.
 
 # %%
 _, (left, right) = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")

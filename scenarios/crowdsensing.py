@@ -3,8 +3,10 @@
     python scenarios/crowdsensing.py [REPORTS.csv]
 
 The file has a row per report, with the columns `worker` and `correct` (0 or 1). Without one, reports are made up.
+Set MARKETS in the environment for more draws of the costs, or fewer.
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -28,10 +30,10 @@ scenario = ms.Scenario(
     winners=5,
     budget=200,  # dollars
     max_cost=0.10,
-    markets=4,  # the reports have no costs, so each market draws them afresh
+    markets=int(os.environ.get("MARKETS", 4)),  # the reports have no costs, so each market draws them afresh
     arms={"observations": {"file": reports, "arm": "worker", "reward": "correct"}, "cost": [0.02, 0.10]},
 )
-outcome = ms.equilibrium(scenario, max_passes=4)
+outcome = ms.equilibrium(scenario)
 print(outcome)
 
 correct = outcome.summary.groupby("mechanism")[["reward_truthful", "reward_equilibrium"]].mean()

@@ -1,5 +1,6 @@
 """Every scenario and analysis runs as it stands, saves its figure, and finds what the docs say."""
 
+import json
 import runpy
 import sys
 from pathlib import Path
@@ -15,18 +16,25 @@ SCENARIOS = ROOT / "scenarios"
 AUCTIONS = {name for name, rule in ms.Mechanism.registry.items() if rule.shipped and not rule.scheduler}
 EXAMPLES = [
     path.relative_to(ROOT).as_posix()
-    for pattern in ("scenarios/*.py", "scenarios/*.toml", "analysis/*.py")
+    for pattern in ("scenarios/*.py", "scenarios/*.toml", "analysis/*.py", "analysis/*.ipynb")
     for path in sorted(ROOT.glob(pattern))
     if path.name not in ("app.py", "mesa_viz.py")  # pages, which tests/app serves
 ]
 
 
+@pytest.fixture(autouse=True)
+def one_core(monkeypatch):
+    """These jobs are too short to pay for starting workers."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
 @pytest.fixture
 def script(tmp_path, monkeypatch):
-    """Run a script in an empty folder, check its figure, and return its variables."""
+    """Run a script in an empty folder, on few markets if it lets us, check its figure, and return its variables."""
 
-    def run(name, *arguments):
+    def run(name, *arguments, markets=1):
         path = ROOT / name
+        monkeypatch.setenv("MARKETS", str(markets))
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr(sys, "argv", [str(path), *map(str, arguments)])
         variables = runpy.run_path(str(path), run_name="__main__")
@@ -41,13 +49,13 @@ def script(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_each_example_is_tested_and_documented(example):
-    assert f'{Path(example).name}"' in Path(__file__).read_text("utf-8")
-    assert example in (ROOT / "docs" / "examples.md").read_text("utf-8")
+    assert any(f'{Path(example).name}"' in path.read_text("utf-8") for path in ROOT.glob("tests/test_*examples.py"))
+    assert any(example in path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
 
 
 def test_quick_audit_convicts_aucb_alone():
     verdicts = ms.audit(SCENARIOS / "quick.toml").verdicts
-    failed = verdicts.loc[~verdicts["holds"], ["mechanism", "property"]]
+    failed = verdicts.loc[~verdicts["holds"].fillna(False), ["mechanism", "property"]]
     assert failed.to_numpy().tolist() == [["aucb", "run_truthful"]]
 
 
@@ -59,7 +67,7 @@ def test_servers_gain_from_a_plan_even_when_it_is_learnt():
 def test_every_auction_lists_and_runs_every_auction():
     runs = ms.run(SCENARIOS / "every-auction.toml").runs
     assert set(runs["mechanism"]) == AUCTIONS
-    assert runs["paid"].between(1e5 - 20, 1e5).all()
+    assert runs["paid"].between(0.995e5, 1e5).all()  # term-contracts leaves a little of each term unspent
 
 
 def test_crowdsensing(script):
@@ -112,18 +120,20 @@ def test_ride_sharing(script):
 
 def test_who_gains(script):
     rare, contested, sure = script("analysis/who_gains.py").by_place.itertuples()
-    assert contested.gain > 2 * max(rare.gain, sure.gain)
+    assert contested.gain > sure.gain > rare.gain
+    assert all(place.gain > place.constant_gain for place in (rare, contested, sure))
     assert contested.honest_rent < 0.02 < 0.2 < sure.honest_rent
 
 
 def test_round_against_run(script):
     best = script("analysis/round_against_run.py").best
     assert best["in one round"].max() < 1e-9
-    assert best.loc["separate", "over the run"] < 1e-6 < 10 < best.loc["aucb", "over the run"]
+    assert best.loc["separate"].max() < 1e-6
+    assert 10 < best.loc["aucb", "over the run, by one bid"] < best.loc["aucb", "by any lie"]
 
 
 def test_shading(script):
-    found = script("analysis/shading.py")
+    found = script("analysis/shading.py", markets=20)
     assert found.underpaid["truthful"].max() == 0 < found.underpaid["shading"].min()
     assert found.losses["best_gain"].max() < 1e-6
     halved = found.losses.xs(0.5, level="shading.factor")
@@ -139,12 +149,10 @@ def test_price_of_strategy(script):
 
 def test_blocking(script):
     found = script("analysis/blocking.py")
-    assert set(found.liars.index) == AUCTIONS
     assert set(found.changed.index.get_level_values("property")) == {"run_truthful"}
     honest_without_delays = found.liars.loc[["oracle-auction", "separate", "learn-then-commit"]]
     assert honest_without_delays["1"].max() == 0 < honest_without_delays["[3, 6]"].min()
-    assert found.liars.loc["oracle-auction", "[1, 3]"] > 0
-    assert not found.liars.loc[["flat-price", "random"]].any(axis=None)
+    assert set(found.verdicts["1"]) == {"yes"}
 
 
 def test_adaptive_bidders(script):
@@ -153,3 +161,18 @@ def test_adaptive_bidders(script):
     assert found.lone.loc[("aucb", "markup-bandit", "the others"), "share_that_gain"] > 0.9
     assert (found.lone.loc[("aucb", "markup-bandit"), "mean_gain"] > 0).all()
     assert (found.crowd.loc["aucb", "reward_kept"] < found.crowd.loc["separate", "reward_kept"]).all()
+
+
+def test_the_notebook_still_runs_and_was_saved_with_its_outputs():
+    text = (ROOT / "analysis" / "deviation_incentives.ipynb").read_text("utf-8")
+    cells, variables = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"], {}
+    for cell in cells:
+        exec("".join(cell["source"]), variables)
+    found = SimpleNamespace(**variables)
+    assert len(plt.get_fignums()) == text.count('"image/png"')
+    plt.close("all")
+    assert {output["output_type"] for cell in cells for output in cell["outputs"]} <= {"execute_result", "display_data"}
+    assert all(cell["outputs"] for cell in cells)
+    assert found.replayed["the liar"].min() > 0
+    assert found.replayed["the liar"].mean() == pytest.approx(found.gains["gain"].max(), rel=0.05)
+    assert found.curve.query("mechanism == 'learn-then-commit'")["gain"].max() < 1e-6

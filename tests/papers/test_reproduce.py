@@ -57,7 +57,9 @@ def test_every_axis_is_named_and_a_mechanism_keeps_its_colour(paper, request):
     for chart in (chart for topic in papers.PAPERS[paper].topics for chart in topic.charts(tables)):
         figure = Figure()
         chart.draw(ax=figure.subplots(*chart.panels))
-        assert all(ax.get_xlabel() and ax.get_ylabel() for ax in figure.axes), chart.name
+        for ax in figure.axes:  # stacked panels name their shared axis once
+            assert ax.get_ylabel(), chart.name
+            assert any(other.get_xlabel() for other in ax.get_shared_x_axes().get_siblings(ax)), chart.name
         lines = [line for ax in figure.axes for line in ax.lines if line.get_label() in mechanisms]
         colours |= {(line.get_label(), line.get_color()) for line in lines}
     assert len(colours) == len(dict(colours)) == len(set(dict(colours).values())) > 1

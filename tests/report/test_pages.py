@@ -29,7 +29,7 @@ def shown(**columns):
     return BeautifulSoup(as_html([Section(table=pd.DataFrame(columns))]), "html.parser")
 
 
-@pytest.mark.parametrize("kind", ["run", "equilibrium", "tournament", "collude", "schedule"])
+@pytest.mark.parametrize("kind", ["run", "audit", "equilibrium", "tournament", "collude", "schedule"])
 def test_the_answer_comes_first_and_the_terms_last(report, kind):
     page = report(ms.load(SAVED / f"{kind}-parquet"))
     assert page.h1.find_next_sibling()["class"] == ["answer"]
@@ -42,6 +42,28 @@ def test_the_answer_comes_first_and_the_terms_last(report, kind):
 def test_a_figure_follows_the_text_that_it_supports(report):
     for figure in report(ms.load(SAVED / "schedule-parquet")).select("figure"):
         assert figure.find_previous_sibling().get_text().split()[:2] == figure.figcaption.get_text().split()[:2]
+
+
+def test_an_audit_gives_each_lie_in_words_beside_its_figure(report):
+    audit = ms.audit(four_arms("separate", "aucb"))
+    page, liar = report(audit), audit.gains.loc[audit.gains["gain"].idxmax()]
+    cleared, convicted = texts(page, ".answer p")
+    assert cleared == "separate: no profitable lie found."
+    assert convicted.startswith(f"aucb: lying pays over the whole run. Arm {liar['arm']}, ")
+    figure = next(own for own in page.select("figure") if "Its lie is" in own.get_text())
+    assert f"Arm {liar['arm']}," in figure.get_text()
+    assert liar["plan"] in figure.get_text()
+    assert figure.find_previous("h2").get_text().startswith("aucb")
+
+
+def test_a_comparison_opens_with_its_recommendation_and_one_figure(report):
+    comparison = ms.compare(four_arms("separate", "learn-then-commit"), tune=False)
+    page = report(comparison)
+    assert len(texts(page, ".answer p")) == 3
+    assert [own.name for own in page.h1.find_next_siblings()[:3]] == ["div", "figure", "h2"]
+    first, *_, assumed, terms = texts(page, "h2")
+    assert (first, assumed, terms) == (f"Whom {comparison.choice[0]} hires", "Assumed", "Terms")
+    assert "`" not in page.get_text()
 
 
 def test_verdicts_are_coloured_and_a_name_is_no_verdict():

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import pandas as pd
+
 from market_sim import plots
 from market_sim.analyses.audit import audit
 from market_sim.analyses.run import run
@@ -30,6 +32,7 @@ def measure(experiments: Experiments) -> Evidence:
         "run_payoffs": audited.deviations.query("market == 0").reset_index(drop=True),
         "payments": audited.payments,
         "gains": audited.gains,
+        "traces": audited.traces.query("market == 0").reset_index(drop=True),
         "twins": twins[["round", "arm", "cost", "payment"]],
     }
 
@@ -40,7 +43,9 @@ def judge(tables: Evidence) -> Iterator[Claim]:
 
     def from_audit(name: str, statement: str, paper: str, criterion: str) -> Claim:
         evidence, worst, holds = verdicts.loc[name, ["evidence", "worst", "holds"]]
-        return Claim(name, statement, paper, evidence, Estimate(worst), criterion, bool(holds))
+        return Claim(
+            name, statement, paper, evidence, Estimate(worst), criterion, None if pd.isna(holds) else bool(holds)
+        )
 
     yield from_audit(
         "round_truthful",
@@ -67,22 +72,21 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     )
     yield from_audit("within_budget", "Spending stays within the budget", "always", "No audited run passes it.")
 
-    best = gains.loc[gains["gain"].idxmax()]
-    gain = Estimate(best["gain"], best["gain_low"], best["gain_high"])
-    yield Claim(
+    yield from_audit(
         "run_truthful",
-        "Over the whole run, no constant bid beats an arm's cost",
+        "Over the whole run, no lie beats bidding the cost",
         "not claimed",
-        f"The largest gain is {gain.text()} (99%, joint), for an arm that earns {number(best['truthful_payoff'])} "
-        f"by honesty. {gains['profitable'].sum()} of {len(gains)} arms gain by lying alone.",
-        gain,
-        f"In {audited}, no arm's best bid gains on fresh luck, by bounds that hold jointly at 99%.",
-        not gains["profitable"].any(),
-        added=True,
-    )
+        f"In {audited}, the audit clears every constant, timed, brief and reactive lie that it tries.",
+    )._replace(added=True)
 
 
 def charts(tables: Evidence) -> Iterator[Chart]:
+    if len(tables.get("traces", ())):  # format 1 has none
+        yield Chart(
+            "lie-over-time",
+            "The first market's best lie, beside honesty on the same luck. No single round rewards it; the run does.",
+            partial(plots.lie_over_time, tables["traces"]),
+        )
     yield Chart(
         "round-payoff-against-bid",
         "Payoff against the bid in the first market's last round, for two winners and a loser, with all else fixed. "
@@ -96,6 +100,6 @@ def charts(tables: Evidence) -> Iterator[Chart]:
     )
     yield Chart(
         "run-payoff-against-bid",
-        "Payoff against the bid over one whole run of the same market, for the arms that gain most by lying.",
+        "Payoff against a constant bid over one whole run of the same market, for the arms that gain most by lying.",
         partial(plots.payoff_against_bid, tables["run_payoffs"]),
     )

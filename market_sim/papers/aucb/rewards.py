@@ -90,6 +90,6 @@ def charts(tables: Evidence) -> Iterator[Chart]:
         panels = {f"Varying the {name}": partial(figures.sweep, table[table["varied"] == name], y) for name in _KEYS}
         return side_by_side(y, f"{caption}. Bands are 95% intervals over markets.", panels)
 
+    yield against_each(tables["margins"], "margin", "How much more aucb earns than each baseline, on the same luck")
     for name in _MEASURES:
         yield against_each(tables["sweeps"], name, _CAPTIONS[name])
-    yield against_each(tables["margins"], "margin", "How much more aucb earns than each baseline")

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+import pandas as pd
+
 from market_sim import plots
 from market_sim.analyses.equilibrium import equilibrium
 from market_sim.papers.aucb.setting import CLAIMED_MARGIN, MARKET, margins
@@ -11,6 +14,7 @@ from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
 from market_sim.results.sections import number, percent
+from market_sim.results.words import in_a_list
 
 TITLE = "The same comparison with strategic arms"
 
@@ -18,16 +22,29 @@ _BUDGET = 1e4
 
 
 def measure(experiments: Experiments) -> Evidence:
-    small = {"markets": 4, "arms.count": 15, "winners": 5, "budget": _BUDGET / 4}
-    scenario = MARKET.replace(experiments.size({"markets": 10, "budget": _BUDGET}, small))
-    outcome = experiments.analyse("equilibrium", equilibrium, scenario, max_passes=experiments.size(12, 4))
+    small = {"markets": 4, "arms.count": 12, "winners": 4, "budget": _BUDGET / 10}
+    rivals = [rule for rule in MARKET.mechanisms if not rule.oracle]
+    scenario = MARKET.replace(experiments.size({"markets": 10, "budget": _BUDGET}, small), mechanisms=rivals)
+    outcome = experiments.analyse("equilibrium", equilibrium, scenario)
     summary = outcome.summary.assign(arms=scenario.arms.count, budget=scenario.budget)
     return {"equilibria": summary, "equilibrium_paths": outcome.path}
 
 
-def _convergence(tables: Evidence) -> str:
-    searches = tables["equilibria"].groupby("mechanism", sort=False)["converged"]
-    return ", ".join(f"{done.sum()} of {len(done)} under {name}" for name, done in searches)
+def _endings(searches: pd.DataFrame) -> str:
+    """How these searches ended. Those saved in format 1 looked for no cycle."""
+    converged, cycling = searches["converged"].sum(), np.sum(searches.get("cycling", 0))
+    counts = {
+        "converged": converged,
+        "went round in a cycle": cycling,
+        "did not settle": len(searches) - converged - cycling,
+    }
+    return in_a_list(f"{count} {ending}" for ending, count in counts.items() if count)
+
+
+def _all_endings(tables: Evidence) -> str:
+    searches = tables["equilibria"].groupby("mechanism", sort=False)
+    endings = "; ".join(f"under {name}, {_endings(own)}" for name, own in searches)
+    return f"Of the searches, {endings}. A cycle counts with its mean, and an unsettled search with its last bids."
 
 
 def judge(tables: Evidence) -> Iterator[Claim]:
@@ -39,12 +56,11 @@ def judge(tables: Evidence) -> Iterator[Claim]:
         "reward_survives_strategy",
         "AUCB keeps its reward when the arms best-respond",
         "not examined",
-        f"Its reward changes by {change.text(percent)}. The search converged in {own['converged'].sum()} of "
-        f"{len(own)} markets; arms could still add {percent(left)} to their payoffs.",
+        f"Its reward changes by {change.text(percent)}. Of the searches, {_endings(own)}; arms could still add "
+        f"{percent(left)} to their payoffs.",
         change,
         f"The interval of the change lies above −1%, over {len(own)} markets of {own['arms'].iloc[0]} arms at budget "
-        f"{number(own['budget'].iloc[0])}. A search that does not converge counts with its last bids. Converged: "
-        f"{_convergence(tables)}.",
+        f"{number(own['budget'].iloc[0])}. Arms may sit out and change their bids. {_all_endings(tables)}",
         change.above(-0.01),
         added=True,
     )
@@ -70,8 +86,7 @@ def judge(tables: Evidence) -> Iterator[Claim]:
 def charts(tables: Evidence) -> Iterator[Chart]:
     yield Chart(
         "strategic-reward",
-        "Reward with truthful bids, and once the arms have best-responded, with 95% intervals over markets. "
-        f"The search converged in {_convergence(tables)}. Any other counts with its last bids.",
+        "Reward with truthful bids, and once the arms have best-responded, with 95% intervals over markets.",
         partial(plots.truthful_against_equilibrium, tables["equilibria"]),
     )
     yield Chart(
