@@ -1,5 +1,6 @@
 """What the quick reproductions find, and that other evidence would give other verdicts."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -128,7 +129,15 @@ def test_the_worse_cycle_loses_one_pull_of_the_last_arm_in_six_rounds(blocking):
 
 
 @pytest.mark.parametrize("paper", PAPERS)
-def test_the_docs_list_each_claim_once(paper, request):
-    docs = (Path(__file__).parents[2] / "docs" / "papers.md").read_text("utf-8").replace("\\*", "*")
-    statements = request.getfixturevalue(paper).claims["statement"]
-    assert {statement: docs.count(f"| {statement} |") for statement in statements} == dict.fromkeys(statements, 1)
+def test_the_docs_give_each_claim_once_under_its_author_with_its_verdict(paper, request):
+    claims = request.getfixturevalue(paper).claims
+    page = (Path(__file__).parents[2] / "docs" / "papers.md").read_text("utf-8")
+    own, added = page.split("\n## ")[1 + list(PAPERS).index(paper)].split("We added")
+    listed = sorted(
+        (int(number) - 1, is_added, verdict == "yes")
+        for is_added, text in enumerate([own, added])
+        for numbers, verdict in re.findall(r"^\| ([\d, ]+) \|.*\| \**(\w+)\** \|$", text, re.MULTILINE)
+        for number in numbers.split(",")
+    )
+    assert [row[:2] for row in listed] == list(enumerate(claims["added"]))
+    assert VERDICTS[paper].items() <= {(claims["name"][place], holds) for place, _, holds in listed}

@@ -72,12 +72,13 @@ def judge(tables: Evidence) -> Iterator[Claim]:
     )
     yield from_audit("within_budget", "Spending stays within the budget", "always", "No audited run passes it.")
 
+    best = gains.loc[gains["gain"].idxmax()]
     yield from_audit(
         "run_truthful",
         "Over the whole run, no lie beats bidding the cost",
         "not claimed",
         f"In {audited}, the audit clears every constant, timed, brief and reactive lie that it tries.",
-    )._replace(added=True)
+    )._replace(estimate=Estimate(best["gain"], best["gain_low"], best["gain_high"]), added=True)
 
 
 def charts(tables: Evidence) -> Iterator[Chart]:
