@@ -37,6 +37,8 @@ _receive, _add_totals = for_python(receive), for_python(add_totals)
 class Run:
     """One run of one market under one mechanism. No pause changes its result."""
 
+    stalled = False
+
     def __init__(
         self, population: Population, mechanism: Mechanism, draws: Draws, ledger: LedgerSink | None = None
     ) -> None:
@@ -155,7 +157,9 @@ class Run:
             self._pace = self._pace.judged(self.spent, self.population.budget, self.mechanism, changes_to_come > 0)
         except EndlessRun:
             self.end()
-            raise
+            self.stalled = self.population.has_turnover and self.spent > 0  # the arms that it would hire have gone
+            if not self.stalled:
+                raise
 
     def end(self) -> None:
         """Stop here, and pay any lump sums."""

@@ -1,7 +1,7 @@
 """An index that follows arms whose quality may change, from their trials alone.
 
 Averages are kept with several memories, and the one that has best foretold the trials is used for every arm. So an
-arm cannot wipe out its own past, and its score can only fall by a declined trial, which counts as a reward of 0.
+arm cannot wipe out its own past. A declined trial is a reward of 0 throughout, so a poor arm cannot hide behind one.
 """
 
 from typing import Any
@@ -15,7 +15,7 @@ _LEAST_TRUST = 0.1
 
 
 def tracking_state(setting: ms.Setting) -> dict[str, Any]:
-    by_arm = {name: np.zeros((len(_MEMORIES), setting.arms)) for name in ("totals", "seen", "offered")}
+    by_arm = {name: np.zeros((len(_MEMORIES), setting.arms)) for name in ("totals", "trials")}
     errors = {"errors": np.zeros(len(_MEMORIES)), "noise": np.zeros(len(_MEMORIES)), "forecasts": 0}
     return by_arm | errors | {"index": np.zeros(setting.arms)}
 
@@ -25,28 +25,21 @@ def age(state: Any) -> None:
     for memory, kept in enumerate(_MEMORIES):
         for arm in range(len(state.index)):
             state.totals[memory, arm] *= kept
-            state.seen[memory, arm] *= kept
-            state.offered[memory, arm] *= kept
+            state.trials[memory, arm] *= kept
 
 
 @ms.step
-def note_offer(state: Any, arm: int) -> None:
-    for memory in range(len(_MEMORIES)):
-        state.offered[memory, arm] += 1
-
-
-@ms.step
-def note_reward(state: Any, arm: int, reward: float) -> None:
-    foretold = state.seen[len(_MEMORIES) - 1, arm] > 1e-100
+def note_trial(state: Any, arm: int, reward: float) -> None:
+    foretold = state.trials[len(_MEMORIES) - 1, arm] > 1e-100
     state.forecasts += foretold
     for memory in range(len(_MEMORIES)):
-        seen = state.seen[memory, arm]
+        trials = state.trials[memory, arm]
         if foretold:
-            error = (reward - state.totals[memory, arm] / seen) ** 2
+            error = (reward - state.totals[memory, arm] / trials) ** 2
             state.errors[memory] += error
-            state.noise[memory] += error / (1 + 1 / max(seen, 1.0))  # the forecast's own noise is taken out
+            state.noise[memory] += error / (1 + 1 / max(trials, 1.0))  # the forecast's own noise is taken out
         state.totals[memory, arm] += reward
-        state.seen[memory, arm] += 1
+        state.trials[memory, arm] += 1
 
 
 @ms.step
@@ -55,16 +48,16 @@ def update_index(state: Any, tried: Any, levelling: float) -> None:
     memory = 0
     for other in range(len(_MEMORIES)):
         memory = other if state.errors[other] < state.errors[memory] - 1e-12 else memory
-    totals, offered, noise = state.totals[memory], state.offered[memory], state.noise[memory] / max(state.forecasts, 1)
+    totals, trials, noise = state.totals[memory], state.trials[memory], state.noise[memory] / max(state.forecasts, 1)
     arms, total, squares, error = 0, 0.0, 0.0, 0.0
     for arm in range(len(tried)):
         if tried[arm]:
-            score = totals[arm] / offered[arm]
-            arms, total, squares, error = arms + 1, total + score, squares + score**2, error + noise / offered[arm]
+            score = totals[arm] / trials[arm]
+            arms, total, squares, error = arms + 1, total + score, squares + score**2, error + noise / trials[arm]
     mean = total / max(arms, 1)
     spread = squares / max(arms, 1) - mean**2
     signal = max(spread - error / max(arms, 1), _LEAST_TRUST * spread, 1e-12)
     for arm in range(len(tried)):
         if tried[arm]:
-            trust = signal / (signal + noise / offered[arm])
-            state.index[arm] = mean + trust * (totals[arm] / offered[arm] - mean) + levelling * mean
+            trust = signal / (signal + noise / trials[arm])
+            state.index[arm] = mean + trust * (totals[arm] / trials[arm] - mean) + levelling * mean

@@ -19,29 +19,31 @@ _MOST_SHRINKING = 0.9
 
 
 @ms.step
-def _pooled(view: ms.View, state: Any) -> tuple[float, float, float]:
-    """The trials per arm, and the mean and noise variance of the rewards that were seen.
+def _pooled(view: ms.View, state: Any, with_declined: bool) -> tuple[float, float, float]:
+    """The trials per arm, and the mean and noise variance of the rewards, with or without a 0 for each declined trial.
 
     One imagined fair coin is counted in, so that a few equal rewards are not taken for certainty.
     """
-    pulls, pulled, all_trials, tried, total, explained = 0, 0, 0.0, 0, 0.0, 0.0
+    pulls, pulled, all_trials, tried, total, explained = 0.0, 0, 0.0, 0, 0.0, 0.0
     for arm in range(len(view.pulls)):
-        pulls, pulled = pulls + view.pulls[arm], pulled + (view.pulls[arm] > 0)
+        count = view.pulls[arm] + with_declined * state.declined[arm]
+        pulls, pulled = pulls + count, pulled + (count > 0)
         all_trials, tried = all_trials + trials(view, state, arm), tried + (trials(view, state, arm) > 0)
         total += view.rewards[arm]
-        explained += view.rewards[arm] * ms.average(view, arm)
+        explained += view.rewards[arm] * (view.rewards[arm] / max(count, 1))
     variance = (state.squares - explained + 0.25) / (pulls - pulled + 1)
     return all_trials / max(tried, 1), (total + 0.5) / (pulls + 1), variance
 
 
 @ms.step
-def _trust(view: ms.View, mean: float, error: float) -> float:
+def _trust(view: ms.View, state: Any, mean: float, error: float) -> float:
     """The share of the spread among the arms' averages that is not noise."""
-    pulled, spread = 0, 0.0
+    tried, spread = 0, 0.0
     for arm in range(len(view.pulls)):
-        pulled += view.pulls[arm] > 0
+        tried += trials(view, state, arm) > 0
     for arm in range(len(view.pulls)):
-        spread += (ms.average(view, arm) - mean) ** 2 / pulled if view.pulls[arm] else 0.0
+        count = trials(view, state, arm)
+        spread += (view.rewards[arm] / count - mean) ** 2 / tried if count else 0.0
     return 1 - min(error / spread, _MOST_SHRINKING)
 
 
@@ -70,11 +72,14 @@ class LearnThenCommit(ms.Mechanism):
     @ms.step
     def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
         if not state.committed:
-            made, mean, variance = _pooled(view, state)
+            made, mean, variance = _pooled(view, state, False)
             wanted = max(2.0, state.trials_per_noise * math.sqrt(variance) / mean)
             if someone_is_untried(view, state) or (made < wanted and trial_fits(view, state, state.allowance)):
                 return try_least_tried(view, state, award)
-            state.centre, state.trust, state.lift = mean, _trust(view, mean, variance / made), self.levelling * mean
+            # Were declined trials left out here, a poor arm could lift its own index by hiding its rewards.
+            made, mean, variance = _pooled(view, state, True)
+            state.centre, state.lift = mean, self.levelling * mean
+            state.trust = _trust(view, state, mean, variance / made)
             commit(view, state)
         return auction(view, state, award)
 

@@ -7,7 +7,7 @@ from pydantic import Field
 import market_sim as ms
 from market_sim import limits
 from market_sim.mechanisms._roster import book, has_worn_thin, hold_auction, make_offers, roster_state, take_attendance
-from market_sim.mechanisms._tracking import age, note_offer, note_reward, tracking_state, update_index
+from market_sim.mechanisms._tracking import age, note_trial, tracking_state, update_index
 
 _WAITING, _TRYING, _WORKING = range(3)
 _PULLS_IN_A_TERM = 75  # for each arm, by default
@@ -135,7 +135,8 @@ class TermContracts(ms.Mechanism):
                 for place in range(count * trying):
                     arm = award.winners[place]
                     state.owed[arm], state.tried[arm] = state.owed[arm] - 1, True
-                    note_offer(state, arm)
+                    if view.abstained[arm]:
+                        note_trial(state, arm, 0.0)
                 return book(view, state, award, count, state.random_delays & (not trying))
             state.phase = _WAITING
             if trying:
@@ -150,4 +151,4 @@ class TermContracts(ms.Mechanism):
     def learn(self, view: ms.View, state: Any, award: ms.Award, count: int) -> None:
         if state.phase == _TRYING:
             for place in range(count):
-                note_reward(state, award.winners[place], award.rewards[place])
+                note_trial(state, award.winners[place], award.rewards[place])

@@ -227,3 +227,10 @@ def test_a_user_s_world_has_a_table_facts_and_checks():
     assert greedy({"mean": [0.9, 0.5]}, world=world, rounds=3).runs.reward[0] == pytest.approx(3 + 0.9 + 0.5 + 0.9)
     with pytest.raises(ms.InputError, match="worth that is not finite, in round 1"):
         greedy({"mean": [0.9, 0.5]}, world=world | {"bonus": 0})
+
+
+def test_a_run_whose_hirable_arms_are_used_up_ends_with_a_note():
+    table = {"mean": [0.5, 0.5], "cost": [0.1, 0.9], "capacity": [7, None]}
+    results = ms.run(market(table, mechanisms="flat-price", winners=1, budget=100))
+    assert results.runs.pulls[0] == 7
+    assert "ended after a long wait" in str(results)

@@ -72,6 +72,7 @@ def _measure(run: Run, yardstick: Yardstick | None) -> Arrays:
     return {
         "checkpoints": [len(history)],
         "overhired": [overhired],
+        "stalled": [run.stalled],
         "filled": [accounts.tally["places_filled"] / places if places else np.nan],
         "totals": history,
         "regret": regrets(history, yardstick) if yardstick and not overhired else np.full(len(history), np.nan),

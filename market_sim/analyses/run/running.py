@@ -46,6 +46,9 @@ def run(
         parts, spools = _play_with_ledger(job, runs) if ledger else (_play(job, runs), None)
         notes = (note for cell in job.grid.cells for note in yardstick_notes(cell.population, cell.mechanism.scheduler))
         job.about["notes"] += dict.fromkeys(notes)
+        if stalled := sum(part["stalled"].sum() for part in parts):
+            why = "as none of the arms that were left was being hired"
+            job.about["notes"].append(f"Runs that were ended after a long wait, {why}: {stalled:,}.")
         if any(part["overhired"].any() for part in parts):
             job.about["notes"].append("A mechanism that pulled more than the winners allowed has no regret or bound.")
         return job.deliver(Results(run_tables(job.grid, runs, parts, spools), job.about))
