@@ -25,10 +25,10 @@ def comparison_parts(comparison: Comparison) -> Iterator[Part]:
     hires = dict(comparison.by_setting(first_market(comparison.hires)))
     for place, (setting, rows) in enumerate(islice(comparison.by_setting(comparison.summary), _SETTINGS_DRAWN)):
         suffix = f"-{place}" * bool(place)
-        caption = (
-            "The reward that each rule buys once arms bid as suits them, with its 95% interval. A pale grey rule does "
-            f"not qualify.{at(setting)}"
-        )
+        caption = "The reward that each rule buys once arms bid as suits them, with its 95% interval."
+        if not rows["converged"].all():
+            caption += " Where the bids did not settle, the interval is widened to allow for that."
+        caption += f" A pale grey rule does not qualify.{at(setting)}"
         size = room_for(len(rows), each=0.42)
         yield Chart(f"ranking{suffix}", caption, partial(plots.ranking, rows), size=size, topic=ANSWER)
         for best in rows.loc[rows["standing"] == Standing.BEST, "mechanism"]:

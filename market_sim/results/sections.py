@@ -46,7 +46,7 @@ def number(value: float, sign: str = "") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float, sign: str = "") -> str:

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from support import four_arms, small
 
 import market_sim as ms
-from market_sim.results.sections import Section, as_html
+from market_sim.results.sections import Section, as_html, counted
 
 SAVED = Path(__file__).parents[1] / "saved" / "format-1"
 
@@ -70,6 +71,10 @@ def test_verdicts_are_coloured_and_a_name_is_no_verdict():
     page = shown(answer=["yes", "NO", "unclear"], arm=["yes", "NO", "<b>`x`</b>"])
     assert [texts(page, f".{tone}") for tone in ("good", "bad", "unsure")] == [["yes"], ["NO"], ["unclear"]]
     assert texts(page, "td.name")[-1] == "<b>`x`</b>"
+
+
+def test_a_count_from_a_table_takes_its_plural():
+    assert [counted(count, "draw") for count in np.array([1, 5000])] == ["1 draw", "5,000 draws"]
 
 
 def test_numbers_are_padded_to_align_on_the_point():
