@@ -18,9 +18,10 @@ def folder(tmp_path, monkeypatch):
     plt.close("all")
 
 
-def test_the_best_drivers_are_not_the_best_coverage(folder):
+def test_the_drivers_own_rewards_hide_the_gain_in_coverage(folder):
     means = runpy.run_path(str(ROOT / "scenarios/overlapping_tasks.py"))["means"]
-    assert means["reward"].idxmax() == "coverage-auction" != means["readings"].idxmax()
+    lead = means.loc["coverage-auction"] / means.loc["aucb"]
+    assert lead["reward"] > 1.15 and lead["readings"] < 1.05
     assert plt.imread(folder / "overlapping_tasks.png").std() > 0.05
 
 
