@@ -5,7 +5,14 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the place; a command prints it and exits with 2."""
+    """Bad input. The message names the cause and the place; a command prints it and exits with 2.
+
+    Example:
+        try:
+            ms.run({"winners": 0})
+        except ms.InputError as error:
+            print(error)
+    """
 
 
 class EndlessRun(InputError):
@@ -13,7 +20,13 @@ class EndlessRun(InputError):
 
 
 class Cancelled(Exception):
-    """The job was stopped before it ended."""
+    """The job was stopped before it ended.
+
+    Example:
+        stop = threading.Event()
+        threading.Timer(1, stop.set).start()
+        ms.audit(cancel=stop)  # raises it after a second
+    """
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -24,6 +24,11 @@ def lp_bound(
 
     Each arm gets at most ceil(rounds / delay) pulls, best mean first. For random i.i.d. delays, give
     their means and `delay_variances`: the bound is then on expected reward.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        lp_bound([1], [2.5], rounds=101, delay_variances=[6.25])  # 42.0
     """
     means, delays = checked_arms(means, delays)
     winners = checked_winners(winners, len(means))
@@ -47,6 +52,9 @@ def typed_lp_bound(
 
     `means`, `delays` and `delay_variances` have shape [type, arm]. `shares` holds each type's probability,
     and is scaled to add up to 1.
+
+    Example:
+        typed_lp_bound([[1], [0.4]], [[2], [4]], shares=[0.25, 0.75])  # 0.3
     """
     from scipy import sparse
     from scipy.optimize import linprog

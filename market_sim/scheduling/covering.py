@@ -14,6 +14,11 @@ def pinwheel(delays: ArrayLike, winners: int = 1, time_limit: float = 10.0) -> P
     """Say whether some schedule fills every place of every round, and give one if so.
 
     `fillable` is None when `time_limit` seconds or the memory cap stop the search first.
+
+    `delays` has an entry for each arm, `winners` is the pulls a round, and `time_limit` is in seconds.
+
+    Example:
+        pinwheel([2, 4, 4]).cycle  # [0, 1, 0, 2]
     """
     delays = checked_whole_delays(delays)
     winners = checked_winners(winners, len(delays))

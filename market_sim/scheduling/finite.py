@@ -26,6 +26,11 @@ def best_finite_schedule(
     """Find the schedule with the most reward in `rounds` rounds, with every arm free at the start.
 
     When `time_limit` seconds or the size cap stop it, return the best found, with `optimal` false.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        best_finite_schedule([1, 0.9, 0.5], [4, 4, 2], rounds=8).total  # 5.8
     """
     problem = Problem.checked(means, delays, winners)
     rounds, winners = checked_count("rounds", rounds), problem.winners

@@ -15,6 +15,11 @@ def greedy_schedule(means: ArrayLike, delays: ArrayLike, winners: int = 1) -> Pl
 
     If it has not repeated within MAX_SLOTS places, the cycle is its run so far, less the pulls that would
     break a delay across the wrap-around.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        greedy_schedule([1, 1, 0.9, 0.1], [4, 4, 2, 1]).rate  # 0.75
     """
     problem = Problem.checked(means, delays, winners)
     return problem.plan(greedy_cycle(problem.delays, problem.winners), problem.lp_rate)

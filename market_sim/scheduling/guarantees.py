@@ -17,6 +17,11 @@ def greedy_lower_bound(means: ArrayLike, delays: ArrayLike, rounds: int | None =
 
     With K winners, arm i takes at least 1 / (K·D_i) of the places that better arms leave. That holds at
     any horizon, so the slides' O(1) term is not needed.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        greedy_lower_bound([1, 0.9, 0.5], [4, 4, 2], rounds=100)
     """
     problem = Problem.checked(means, delays, winners)
     horizon = 1 if rounds is None else checked_count("rounds", rounds)
@@ -25,19 +30,37 @@ def greedy_lower_bound(means: ArrayLike, delays: ArrayLike, rounds: int | None =
 
 
 def k_star(means: ArrayLike, delays: ArrayLike, winners: int = 1) -> int:
-    """Return K*: how many of the best arms it takes for 1 / delay to add up to `winners`; else all."""
+    """Return K*: how many of the best arms it takes for 1 / delay to add up to `winners`; else all.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        k_star([1, 1, 0.9, 0.1], [4, 4, 2, 1])  # 3
+    """
     return Problem.checked(means, delays, winners).arms_covering(1)
 
 
 def k_star_epsilon(means: ArrayLike, delays: ArrayLike, epsilon: float, winners: int = 1) -> int:
-    """Return K*_ε: as `k_star`, for a share 1 − epsilon of the places."""
+    """Return K*_ε: as `k_star`, for a share 1 − epsilon of the places.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        k_star_epsilon([1, 1, 0.9, 0.1], [4, 4, 2, 1], epsilon=0.5)  # 2
+    """
     if not isinstance(epsilon, Real) or not 0 <= epsilon < 1:
         raise InputError(f"epsilon must be at least 0 and below 1, not {epsilon!r}.")
     return Problem.checked(means, delays, winners).arms_covering(1 - epsilon)
 
 
 def k_greedy(means: ArrayLike, delays: ArrayLike, winners: int = 1) -> int:
-    """Return K_g: the rank of the worst arm that greedy pulls, up to its first repeat or MAX_SLOTS places."""
+    """Return K_g: the rank of the worst arm that greedy pulls, up to its first repeat or MAX_SLOTS places.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        k_greedy([1, 1, 0.9, 0.1], [4, 4, 2, 1])  # 4
+    """
     problem = Problem.checked(means, delays, winners)
     run, _ = greedy_until_repeat(problem.delays, problem.winners)
     return int(run.max()) + 1
@@ -47,6 +70,11 @@ def regret_bound(means: ArrayLike, delays: ArrayLike, rounds: int, epsilon: floa
     """Return the leading term of Result 3, for N arms and one pull a round: 32·K_g·(N − K*_ε)·ln(rounds) / Δ.
 
     Δ is the least gap from an arm ranked K*_ε to K_g down to the next arm. A tie there gives infinity.
+
+    `means` and `delays` have an entry for each arm, and `epsilon` is that of `k_star_epsilon`.
+
+    Example:
+        regret_bound([0.9, 0.7, 0.5, 0.2], [3, 4, 5, 2], rounds=10_000)
     """
     rounds = checked_count("rounds", rounds)
     problem = Problem.checked(means, delays, 1)

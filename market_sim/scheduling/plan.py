@@ -14,7 +14,12 @@ Round = int | tuple[int, ...] | None
 
 @dataclass(frozen=True)
 class Plan:
-    """A cycle of rounds to repeat for ever. `rate` and `upper_bound` are rewards per round."""
+    """A cycle of rounds to repeat for ever. `rate` and `upper_bound` are rewards per round.
+
+    Example:
+        plan = ms.best_schedule([1, 1], [2, 3])
+        plan.cycle, plan.rate, plan.optimal
+    """
 
     cycle: list[Round]
     rate: float
@@ -29,7 +34,11 @@ class Plan:
 
 @dataclass(frozen=True)
 class FiniteSchedule:
-    """Every round up to a horizon. `total` and `upper_bound` are rewards over all of them."""
+    """Every round up to a horizon. `total` and `upper_bound` are rewards over all of them.
+
+    Example:
+        best_finite_schedule([1, 1], [2, 3], rounds=6).schedule
+    """
 
     schedule: list[Round]
     total: float
@@ -44,7 +53,11 @@ class FiniteSchedule:
 
 @dataclass(frozen=True)
 class PinwheelAnswer:
-    """Whether every round can be filled: True with a `cycle` that does it, False, or None for unknown."""
+    """Whether every round can be filled: True with a `cycle` that does it, False, or None for unknown.
+
+    Example:
+        pinwheel([2, 3, 6]).fillable  # False
+    """
 
     fillable: bool | None
     cycle: list[Round] | None = None

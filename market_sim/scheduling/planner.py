@@ -17,6 +17,11 @@ def plan_schedule(
 
     The work is in proportion to `effort` and no clock is read, so the same input gives the same plan.
     If it will be followed for only so many `rounds`, greedy is not run far past them in search of its cycle.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        plan_schedule([1, 1, 0.9, 0.1], [4, 4, 2, 1], effort=0.1).rate  # 0.95
     """
     return planning(means, delays, winners, effort, rounds).plan()
 
@@ -51,6 +56,11 @@ def best_cycle(means: ArrayLike, delays: ArrayLike, winners: int = 1, time_limit
     """Find the best mean cycle over cooldown states.
 
     When `time_limit` seconds or the memory cap stop it, return the best cycle found, with `optimal` false.
+
+    `means` and `delays` have an entry for each arm, and `winners` is the pulls a round.
+
+    Example:
+        best_cycle([1, 1], [2, 3]).rate  # 0.75
     """
     search = Search.timed(Problem.checked(means, delays, winners), time_limit)
     search.spend(QUICK_EFFORT)
