@@ -1,11 +1,13 @@
 # Each target first installs what it needs into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+# pip still shows its errors.
+INSTALL := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check --editable
 
 .PHONY: audit test lint serve benchmark
 
 audit: .venv/installed
-	$(BIN)/market-sim audit scenarios/quick.toml
+	@$(BIN)/market-sim audit scenarios/quick.toml
 
 test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist loadgroup
@@ -23,12 +25,12 @@ benchmark: .venv/installed-benchmark
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
-	touch $@
+	@$(INSTALL) .
+	@touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
-	touch $@
+	@$(INSTALL) ".[$*]"
+	@touch $@

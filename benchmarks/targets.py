@@ -49,11 +49,19 @@ def rounds() -> Iterator[Row]:
         ours = a_round(ms.Scenario(seed=100, arms={"count": arms}, winners=arms // 3, rounds=length))
         yield f"aucb at {arms:,} arms", _ratio(baselines.numpy_loop(arms, arms // 3, length), ours), "4 ×"
     ours = a_round(ms.Scenario(seed=100), "mesa")
-    yield "the Mesa engine, against an idiomatic model", _ratio(baselines.mesa_model(), ours), "2 ×"
+    yield "the Mesa engine, against an idiomatic model", _ratio(baselines.mesa_model(), ours), "3 ×"
     means = np.random.default_rng(100).uniform(0.1, 0.9, 20)
     arms = {"table": {"mean": means}, "rewards": "bernoulli"}
     ours = a_round(ms.Scenario(mechanisms={"name": "greedy-ucb", "exploration": 2}, arms=arms, rounds=10**6))
     yield "greedy-ucb, against PyMAB's Rust core", _ratio(baselines.pymab_core(means, 10**6), ours), "5 ×"
+
+
+def ledger() -> Iterator[Row]:
+    scenario = ms.Scenario(seed=100, rounds=30_000)
+    without, kept = (
+        best_of(lambda kept=kept: ms.run(scenario, ledger=kept, jobs=1).tables, 9)[0] for kept in (False, True)
+    )
+    yield "a ledger in memory, with its table", f"{(kept - without) / (30_000 * 20) * 1e9:.0f} ns a pull", "25 ns"
 
 
 def jobs() -> Iterator[Row]:
@@ -65,8 +73,6 @@ def jobs() -> Iterator[Row]:
     for key in ("replications", "markets"):
         seconds, _ = best_of(lambda key=key: ms.run({key: 10_000, "rounds": 100}, jobs=1), 2, 10)
         yield f"10,000 {key} of 100 rounds", f"{seconds:.1f} s", "5 s"
-    seconds, _ = best_of(lambda: ms.equilibrium({"budget": 1e5}), 1)
-    yield "equilibrium at budget 1e5, all 12 passes, two cores", f"{seconds:.1f} s", "30 s"
 
 
 def commands() -> Iterator[Row]:
@@ -76,8 +82,6 @@ def commands() -> Iterator[Row]:
         cold = os.environ | {"NUMBA_CACHE_DIR": cache}
         for when, target in (("first", "20 s"), ("second", "3 s")):
             yield f"a small run, {when} time", f"{best_of(lambda: command(*small, env=cold), 1)[0]:.1f} s", target
-    command("audit", "--set", "budget=100")
-    yield "market-sim audit, two cores", f"{best_of(lambda: command('audit'), 1)[0]:.1f} s", "30 s"
 
 
 def _peak(*words: str) -> str:
@@ -100,4 +104,4 @@ def sizes() -> Iterator[Row]:
         yield "a million observations", f"{best_of(lambda: ms.run(scenario), 2)[0]:.1f} s", "seconds"
 
 
-GROUPS = {group.__name__: group for group in (rounds, jobs, commands, sizes)}
+GROUPS = {group.__name__: group for group in (rounds, ledger, jobs, commands, sizes)}

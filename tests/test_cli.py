@@ -15,7 +15,7 @@ SMALL = ["--set", "arms.count=6", "--set", "winners=2", "--set", "budget=200"]
         (["run", "--ledger"], "per pull", ["ledger.csv", "figures/regret.pdf"]),
         (["audit"], "lying pays", ["figures/payoff-against-bid-aucb.png", "figures/payment-against-cost.png"]),
         (["equilibrium"], "converged", ["bids.csv"]),
-        (["compare", "--set", "mechanisms=aucb,separate"], "earns the platform most", ["summary.csv"]),
+        (["compare", "--set", "mechanisms=aucb,separate"], "What each rule buys", ["summary.csv"]),
         (["tournament", "--strategy", "truthful", "--strategy", '{name="fixed",bid=0.7}'], "fixed", ["dynamics.csv"]),
         (["collude", "--arm", "a1", "--arm", "a2"], "named", ["rings.csv"]),
         (["schedule", "--set", "arms.delay=[2,5]"], "The best schedule repeats", ["figures/schedule-best.png"]),

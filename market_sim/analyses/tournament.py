@@ -45,6 +45,11 @@ def tournament(
     """Play every mix of the strategies, in shares of 1 / `steps`, on 4 × `effort` replications.
 
     The arms take turns at each strategy, so that a strategy's payoff does not depend on who drew it.
+
+    `strategies` are names, classes, or tables with a name and options. The other parameters are those of `ms.run`.
+
+    Example:
+        ms.tournament({"budget": 2000}, ["truthful", {"name": "inflating", "factor": 1.1}]).summary
     """
     rules = [Strategy.build(entry) for entry in ([strategies] if isinstance(strategies, str) else strategies)]
     titles = _titles(rules)

@@ -27,6 +27,11 @@ def reproduce(paper: str, quick: bool = False, jobs: int | None = None, **option
     """Run the experiments of "aucb" or "blocking", and test the paper's claims on them.
 
     With `out`, the tables, `figures/` and `report.html` are saved there, and an interrupted call resumes.
+
+    `quick` makes the runs few and short. `jobs` and the other options are those of `ms.run`.
+
+    Example:
+        ms.reproduce("blocking", quick=True).claims
     """
     if paper not in PAPERS:
         raise InputError(f"There is no paper {paper!r}. {suggest(str(paper), PAPERS)}")

@@ -13,13 +13,21 @@ from market_sim.plots.style import axes, finish, plain, require_one, require_one
 
 
 def equilibrium_bids(bids: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each arm's final bid against its cost."""
+    """Each arm's final bid against its cost.
+
+    Example:
+        ms.plots.equilibrium_bids(outcome.bids)
+    """
     against_cost(bids, "bid", ax := axes(ax))
     return diagonal(bids, "bid", ax)
 
 
 def equilibrium_path(path: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The platform's reward after each change of bid, with a line for each market."""
+    """The platform's reward after each change of bid, with a line for each market.
+
+    Example:
+        ms.plots.equilibrium_path(outcome.path)
+    """
     require_one_point(path, "mechanism")
     ax, palette = axes(ax), colours(path["mechanism"])
     for (mechanism, market), own in path.groupby(["mechanism", "market"], sort=False):
@@ -35,7 +43,11 @@ def equilibrium_path(path: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def truthful_against_equilibrium(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each mechanism's mean reward with truthful bids, and at equilibrium."""
+    """Each mechanism's mean reward with truthful bids, and at equilibrium.
+
+    Example:
+        ms.plots.truthful_against_equilibrium(outcome.summary)
+    """
     ax, palette = axes(ax), colours(summary["mechanism"])
     rows = np.arange(len(palette))
     looks = {"truthful": (-0.19, 0.4), "equilibrium": (0.19, 1.0)}
@@ -52,7 +64,11 @@ def truthful_against_equilibrium(summary: pd.DataFrame, ax: Axes | None = None) 
 
 
 def strategy_payoffs(payoffs: pd.DataFrame, rival: str = "truthful", ax: Axes | None = None) -> Axes:
-    """For each strategy mixed with one rival alone: the payoff per arm of both, as its share grows."""
+    """For each strategy mixed with one rival alone: the payoff per arm of both, as its share grows.
+
+    Example:
+        ms.plots.strategy_payoffs(tournament.payoffs)
+    """
     require_one(payoffs, "mechanism")
     ax, palette = axes(ax), colours(payoffs["strategy"])
     rival = rival if rival in palette else next(iter(palette))
@@ -67,7 +83,11 @@ def strategy_payoffs(payoffs: pd.DataFrame, rival: str = "truthful", ax: Axes | 
 
 
 def imitation(dynamics: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each strategy's share as arms imitate the better-paid."""
+    """Each strategy's share as arms imitate the better-paid.
+
+    Example:
+        ms.plots.imitation(tournament.dynamics)
+    """
     require_one(dynamics, "mechanism")
     ax, palette = axes(ax), colours(dynamics["strategy"])
     for strategy, own in dynamics.groupby("strategy", sort=False):

@@ -21,7 +21,12 @@ _ROUNDING = 1e-9
 
 
 class Results(Tables):
-    """`runs`, `arms`, `history` and, when asked for, `ledger`."""
+    """`runs`, `arms`, `history` and, when asked for, `ledger`.
+
+    Example:
+        results = ms.run({"markets": 5, "budget": 1e4})
+        results.runs["reward"].mean()
+    """
 
     kind = "run"
 

@@ -12,7 +12,11 @@ _ROUNDING = 1e-9
 
 
 class Schedules(Tables):
-    """A `summary` of the best schedule found and of greedy's, and the pulls of their `cycles`."""
+    """A `summary` of the best schedule found and of greedy's, and the pulls of their `cycles`.
+
+    Example:
+        ms.schedule({"arms": {"count": 6, "delay": [2, 5]}}).summary
+    """
 
     kind = "schedule"
 
