@@ -26,14 +26,16 @@ def roster_state(setting: ms.Setting) -> dict[str, Any]:
 
 @ms.step
 def take_attendance(view: ms.View, state: Any) -> None:
-    """Count how often each arm is there when the diary has it free."""
-    changed, counts_absence = False, not state.random_delays
+    """Count how often each arm is there when the diary has it free, and note whether the arms have changed."""
+    changed, counts_absence, tried, newcomers = False, not state.random_delays, 0, 0
     for arm in range(len(view.pulls)):
         free, there = state.free_at[arm] <= view.round, view.invited[arm]
         state.came[arm] += free & there
         state.called[arm] += free & (there | (counts_absence & (state.came[arm] > 0)))
         changed |= free & (there != state.tried[arm])
+        tried, newcomers = tried + state.tried[arm], newcomers + (there & ~state.tried[arm])
     state.arms_changed |= changed
+    state.missed += view.winners * (2 * newcomers >= tried)  # a roster that so many never bid for is as bad as none
 
 
 @ms.step

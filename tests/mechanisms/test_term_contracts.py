@@ -107,3 +107,9 @@ def test_a_term_whose_roster_has_left_makes_way_and_hands_its_money_on(limit):
     table = {"mean": [0.9, 0.5, 0.5], "cost": [0.1, 0.5, 0.6], "leaves": [20, None, None]}
     runs = ms.run(market(table, mechanisms={"name": "term-contracts", "terms": 2}, winners=1, **limit)).runs
     assert runs.idle_rounds[0] < 10 and (runs.paid[0] > 495 or "rounds" in limit)
+
+
+def test_the_first_arm_to_join_does_not_keep_a_whole_term():
+    table = {"mean": [0.5, 0.9, 0.9], "cost": [0.9, 0.1, 0.2], "joins": [1, 50, 50]}
+    results = ms.run(market(table, mechanisms={"name": "term-contracts", "terms": 1}, winners=1, budget=500))
+    assert results.arms.pulls[0] < 60
