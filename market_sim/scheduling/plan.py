@@ -16,6 +16,8 @@ Round = int | tuple[int, ...] | None
 class Plan:
     """A cycle of rounds to repeat for ever. `rate` and `upper_bound` are rewards per round.
 
+    `cycle` lists arm positions from 0, with None for an idle round, or a tuple a round if there are several winners.
+
     Example:
         plan = ms.best_schedule([1, 1], [2, 3])
         plan.cycle, plan.rate, plan.optimal
