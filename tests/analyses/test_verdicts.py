@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import four_arms, market, small, verdicts
+from support import BLOCK, four_arms, market, small, verdicts
 
 import market_sim as ms
 from market_sim.analyses.lies import SIT_OUT, Plan
@@ -239,3 +239,12 @@ def test_a_market_in_which_nothing_can_be_gained_passes_and_prints(scenario, tmp
     ms.audit(scenario, out=tmp_path, format="csv")
     assert ms.load(tmp_path).passed
     assert "no profitable lie found" in str(ms.load(tmp_path))
+
+
+def test_the_manual_s_forgetful_is_convicted_on_a_small_noisy_market(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "own-mechanism.md").read_text()
+    (tmp_path / "forgetful.py").write_text(next(text for _, file, text in BLOCK.findall(page) if file))
+    rule = ms.load_plugin(tmp_path / "forgetful.py").Forgetful
+    audit = ms.audit(small(rule, budget=5000, arms={"count": 10, "rewards": "bernoulli"}))
+    assert verdicts(audit)["run_truthful"] is False
+    assert audit.gains.gain_high.max() > 163  # what one constant bid is known to gain
