@@ -7,6 +7,7 @@ from typing import Any
 import market_sim as ms
 from benchmarks import baselines
 from benchmarks.timing import best_of
+from market_sim.mechanisms import planned
 from market_sim.strategies import AdaptiveStrategy, Strategy
 
 LONG = {5: 100_000, 60: 30_000, 1000: 2000, 10_000: 300}  # rounds, by number of arms
@@ -24,7 +25,7 @@ def _against_baseline(engine: Any, arms: int, changes: dict[str, Any], ledger: b
     scenario = ms.Scenario().replace(_keys(arms, rounds) | changes)
     call = partial(ms.run, engine=engine, ledger=ledger, jobs=1)
     call(scenario.replace({"arms.count": 5, "winners": 2, "rounds": 200}))
-    seconds, _ = best_of(lambda: call(scenario).tables, 3, 0.5)
+    seconds, _ = best_of(lambda: planned._plan.cache_clear() or call(scenario).tables, 3, 0.5)
     baseline = baselines.mesa_model if engine == "mesa" else baselines.numpy_loop
     ratio = baseline(arms, scenario.winners, min(rounds, 10_000)) * rounds / seconds
     return f"{seconds / rounds * 1e6:,.2f} µs, {ratio:.1f} ×"

@@ -105,6 +105,7 @@ class MarketModel(mesa.Model):
         self._in_round, self._bids = False, np.zeros(len(population))
         self.arms = [self.make_arm(arm) for arm in range(len(population))]
         self.platform = self._make(platform_class, "platform")
+        self._has_own_platform = platform_class is not PlatformAgent
         self._collect, self._collected = collect, dict[str, float]()
         self.datacollector = mesa.DataCollector({name: partial(_report, name) for name in TOTALS})
 
@@ -137,10 +138,10 @@ class MarketModel(mesa.Model):
         self.run.open_round()
         if self.run.asks_vary:
             self.asks[:] = self.run.state.bidders.asks.tolist()
-        for agent in tuple(self._steppers):
+        for agent in self._steppers and tuple(self._steppers):
             if agent in self._steppers:
                 agent.step()
-        self.platform.receive(self._gather_bids())
+        (self.platform if self._has_own_platform else self.run).receive(self._gather_bids())
 
     def _gather_bids(self) -> Floats:
         supply = self.run.state.supply
@@ -161,7 +162,7 @@ class MarketModel(mesa.Model):
 
     def _close_round(self) -> bool:
         """Clear, reserve, produce, pay, post and learn, as `core.round.close_round` lists them."""
-        own = self.platform.own_phases()
+        own = self._has_own_platform and self.platform.own_phases()
         return self.run.close_round(self.run.phases.closing_with(**own) if own else None)
 
     def _tell_arms(self) -> None:

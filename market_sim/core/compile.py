@@ -12,7 +12,6 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.typing.templates import AttributeTemplate
-from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.extending import infer_getattr, intrinsic, is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -15,7 +15,7 @@ from market_sim.core.streams import Stream, generator
 from market_sim.core.tapes import MOST_KEPT, NO_TAPE, Reel, Source, Tape
 
 _FIRST_HORIZON = 128
-_WINDOW_DRAWS = 2**16  # drawn ahead by a run that shares nothing: they should stay in the processor's cache
+_WINDOW_DRAWS = 2**17  # drawn ahead by a run that shares nothing: they should stay in the processor's cache
 _SHORTEST_WINDOW = 256
 _MOST_AHEAD = 2**22  # draws, for all arms and job types
 _BLOCK_DRAWS = 2**17

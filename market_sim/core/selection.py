@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from market_sim.core.arrays import Floats, Ints
-from market_sim.core.compile import both_ways, kernel, trailing_zeros
+from market_sim.core.compile import both_ways, kernel
 from market_sim.core.view import Award, View
 
 # Scores are ranked as integer keys in the same order: integer minima and maxima vectorise, floats' don't.
@@ -19,8 +19,8 @@ _VECTOR = 8  # floats that the processor divides at once
 def in_whole_vectors(arms: int) -> tuple[range, range]:
     """All the arms, with a few twice, so that none is left to be worked on alone at several times the cost."""
     left_over = arms % _VECTOR if arms > _VECTOR else 0
-    whole = range(np.uint64(0), np.uint64(arms - left_over))
-    return whole, range(np.uint64(arms - _VECTOR if left_over else arms), np.uint64(arms))
+    last_few = range(np.uint64(arms - _VECTOR if left_over else arms), np.uint64(arms))
+    return last_few, range(np.uint64(0), np.uint64(arms - left_over))
 
 
 @kernel
@@ -80,20 +80,6 @@ def _choose_one(award: Award, arms: int) -> int:
 
 
 @kernel
-def _name_above(award: Award, cut: int) -> int:
-    """List the arms whose keys are above the cut, by way of one bit for each."""
-    count = np.uint64(0)
-    for first in range(0, len(award.keys), 64):
-        keys, above = award.keys[first : first + 64], np.uint64(0)
-        for bit in range(len(keys)):
-            above |= np.uint64(keys[bit] > cut) << np.uint64(bit)
-        while above:
-            award.winners[count] = first + trailing_zeros(above)
-            count, above = count + np.uint64(1), above & (above - np.uint64(1))
-    return np.int64(count)  # type: ignore[return-value]
-
-
-@kernel
 def _choose(award: Award, wanted: int) -> int:
     """Name the arms with the highest keys, and keep the first loser's key in `award.cut`."""
     keys, arms = award.keys, len(award.winners)
@@ -103,7 +89,11 @@ def _choose(award: Award, wanted: int) -> int:
     last, drift = award.cut[0], award.cut[1]
     cut = _first_losing_key(keys, wanted, last + drift)
     award.cut[0], award.cut[1] = cut, drift + ((cut - last - drift) >> 4)
-    named = _name_above(award, cut)
+    count = np.uint32(0)
+    for arm in range(arms):
+        award.winners[count] = arm
+        count = np.uint32(count + (keys[arm] > cut))
+    named = int(count)
     if named < wanted and cut != _ABSENT:
         for arm in range(arms):
             if keys[arm] == cut and named < wanted:
@@ -169,9 +159,7 @@ def top_k(view: View, index: Floats, award: Award) -> int:
     first_loser = first_losing_score(award)
     unopposed = first_loser <= 0 or first_loser == math.inf
     for place in range(count):
-        award.payments[place] = index[award.winners[place]]
-    for place in range(count):  # apart, so that the divisions run in vector instructions
-        critical_bid = award.payments[place] / first_loser
+        critical_bid = index[award.winners[place]] / first_loser
         award.payments[place] = view.max_cost if unopposed | (critical_bid > view.max_cost) else critical_bid
     return count
 
