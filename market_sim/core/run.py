@@ -140,7 +140,7 @@ class Run:
             self.end()
             return
         last_round, spent = self.population.rounds or NEVER, self.spent
-        if round and draw_ahead:
+        if round and draw_ahead and self._may_lack_draws(round):
             likely_end = min(last_round, round * state.accounts.budget / spent if spent > 0 else math.inf)
             self._feed.top_up(self.pulls, round, max(likely_end - round, 0))
         if state.records.written["ledger_rows"] > LEDGER_CHUNK:
@@ -150,6 +150,10 @@ class Run:
         if round == self._pace.due:
             self._judge_pace()
         state.clock["pause_after"] = min(last_round, self._feed.block.last_round, self._replan_after, self._pace.due)
+
+    def _may_lack_draws(self, round: int) -> bool:
+        ends = self.state.clock["drawn_until"], self._feed.block.last_round
+        return round >= min(ends) or self.population.random_delays is not None
 
     def _judge_pace(self) -> None:
         changes_to_come = len(self.state.bidders.changes) - 1 - self.state.bidders.progress["changes_made"]
