@@ -28,7 +28,11 @@ def _payoff_lines(table: pd.DataFrame, arms: Sequence[str], ax: Axes, steps: boo
 
 
 def payoff_against_bid(deviations: pd.DataFrame, arms: Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
-    """Whole-run payoffs on the first replication, where every bid was tried. By default, of those who gain most."""
+    """Whole-run payoffs on the first replication, where every bid was tried. By default, of those who gain most.
+
+    Example:
+        ms.plots.payoff_against_bid(audit.deviations)
+    """
     require_one(deviations, "mechanism", "market")
     first = deviations[deviations["replication"] == deviations["replication"].min()]
     if arms is None:
@@ -40,7 +44,11 @@ def payoff_against_bid(deviations: pd.DataFrame, arms: Sequence[str] | None = No
 def round_payoff_against_bid(
     rounds: pd.DataFrame, round: int | None = None, arms: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Payoffs in one sampled round, the last by default, and by default of two winners and a loser."""
+    """Payoffs in one sampled round, the last by default, and by default of two winners and a loser.
+
+    Example:
+        ms.plots.round_payoff_against_bid(audit.rounds)
+    """
     require_one(rounds, "mechanism", "market")
     own = rounds[rounds["round"] == (rounds["round"].max() if round is None else round)]
     if arms is None:
@@ -92,19 +100,31 @@ def lie_over_time(traces: pd.DataFrame, arm: str | None = None, ax: Axes | None 
 
 
 def payment_against_cost(payments: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each honest arm's mean payment for a pull, and its range. Below the diagonal, an arm is underpaid."""
+    """Each honest arm's mean payment for a pull, and its range. Below the diagonal, an arm is underpaid.
+
+    Example:
+        ms.plots.payment_against_cost(audit.payments)
+    """
     against_cost(payments, "payment", ax := axes(ax), ("lowest_payment", "highest_payment"))
     return diagonal(payments, "payment", ax)
 
 
 def gains_by_arm(gains: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each arm's gain from its best lie, with its bounds, against its cost."""
+    """Each arm's gain from its best lie, with its bounds, against its cost.
+
+    Example:
+        ms.plots.gains_by_arm(audit.gains)
+    """
     against_cost(gains, "gain", ax := axes(ax), ("gain_low", "gain_high"))
     return finish(ax, "cost", "gain", counts="y")
 
 
 def ring_gains(rings: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each kind of ring's joint gain: with its bounds in one market, and with a 95% interval over several."""
+    """Each kind of ring's joint gain: with its bounds in one market, and with a 95% interval over several.
+
+    Example:
+        ms.plots.ring_gains(collusion.rings)
+    """
     require_one_point(rings, "mechanism")
     ax, palette = axes(ax), colours(rings["mechanism"])
     means = summarise(rings, ["mechanism", "ring"], "gain")

@@ -33,7 +33,11 @@ _SPARE = ("#AA4499", "#44AA99", "#882255", "#DDCC77", "#88CCEE", "#661100", "#66
 
 
 def colours(names: Iterable[object]) -> dict[str, str]:
-    """A colour for each name: its own if it is built in, and else the next that is not in use."""
+    """A colour for each name: its own if it is built in, and else the next that is not in use.
+
+    Example:
+        ms.plots.colours(["aucb", "mine"])["mine"]
+    """
     distinct = list(dict.fromkeys(map(str, names)))
     taken = {_FIXED[name] for name in distinct if name in _FIXED}
     spare = itertools.cycle([colour for colour in _SPARE if colour not in taken])

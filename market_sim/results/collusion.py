@@ -12,7 +12,11 @@ _MOST_RINGS_SHOWN = 12
 
 
 class Collusion(Tables):
-    """Each of the `rings` with its joint gain, and the bids and payoffs of its `members`."""
+    """Each of the `rings` with its joint gain, and the bids and payoffs of its `members`.
+
+    Example:
+        ms.collude({"budget": 2000}, ring=["a1", "a4"]).rings
+    """
 
     kind = "collusion"
 

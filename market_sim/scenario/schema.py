@@ -222,7 +222,14 @@ class Assignment(Options):
 
 
 class Scenario(Options):
-    """A market and the runs to make of it. With no keys, it is the AUCB paper's default market."""
+    """A market and the runs to make of it. With no keys, it is the AUCB paper's default market.
+
+    Its parameters are a scenario file's keys, which docs/scenario.md lists.
+
+    Example:
+        scenario = ms.Scenario(mechanisms=["aucb", "separate"], winners=5, budget=1e4, arms={"count": 20})
+        larger = scenario.replace({"arms.count": 40})
+    """
 
     seed: Whole = Field(0, ge=0)
     markets: Whole = Field(1, ge=1, le=limits.MAX_RUNS)

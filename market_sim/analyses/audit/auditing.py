@@ -94,7 +94,14 @@ def deviate(
     effort: int = 1,
     **options: Unpack[JobOptions],
 ) -> pd.DataFrame:
-    """One arm's payoff over the whole run, and its gain over bidding its cost, for each bid and replication."""
+    """One arm's payoff over the whole run, and its gain over bidding its cost, for each bid and replication.
+
+    `arm` is its name, and each of `bids` is held for a whole run. `effort` multiplies the replications.
+
+    Example:
+        curve = ms.deviate({"budget": 2000}, "a3", bids=[0.2, 0.4, 0.8])
+        curve.groupby("bid")["gain"].mean()
+    """
     if options.get("out"):
         raise InputError("deviate returns one table and has no out. Save it with its to_parquet or to_csv.")
     try:
