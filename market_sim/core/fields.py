@@ -136,7 +136,8 @@ def _unbox(fields: FieldsType, source: Any, boxer: Any) -> Any:
 
 def _type_of_field(fields: FieldsType, name: str) -> Any:
     if name in fields.names:
-        return fields.others[fields.names.index(name)]
+        kind = fields.others[fields.names.index(name)]
+        return types.Optional(types.float64) if kind == types.none else kind  # so that both sides of a test compile
     return fields.singles.typeof(name) if name in fields.singles.fields else None
 
 
@@ -153,6 +154,8 @@ def _borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 def _get(context: Any, builder: Any, fields: FieldsType, value: Any, name: str) -> Any:
     if name in fields.names:
         at = fields.names.index(name)
+        if fields.others[at] == types.none:
+            return context.make_optional_none(builder, types.float64)
         return _borrowed(context, builder, fields.others[at], builder.extract_value(value, [1, at]))
     getter = context.get_getattr(fields.singles, name)
     return getter(context, builder, fields.singles, builder.extract_value(value, 0), name)

@@ -53,10 +53,10 @@ class UsersCode:
         self.own_modules = {kind.__module__ for kind in self._found}
         self.modules = set(self.own_modules)  # and those that they use
         digest = hashlib.sha256()
+        recorder = type("Recorder", (pickle.Pickler,), {"persistent_id": staticmethod(self._stand_in)})
         for thing in self._found:  # which grows as more is found
-            pickler = pickle.Pickler(SimpleNamespace(write=digest.update))
+            pickler = recorder(SimpleNamespace(write=digest.update))
             pickler.fast = True  # equal values then give equal bytes, whichever of them are one object
-            pickler.persistent_id = self._stand_in  # type: ignore[method-assign]
             try:
                 pickler.dump(self._contents(thing))
             except Exception:
