@@ -246,5 +246,5 @@ def test_the_manual_s_forgetful_is_convicted_on_a_small_noisy_market(tmp_path):
     (tmp_path / "forgetful.py").write_text(next(text for _, file, text in BLOCK.findall(page) if file))
     rule = ms.load_plugin(tmp_path / "forgetful.py").Forgetful
     audit = ms.audit(small(rule, budget=5000, arms={"count": 10, "rewards": "bernoulli"}))
-    assert verdicts(audit)["run_truthful"] is False
+    assert not verdicts(audit)["run_truthful"]
     assert audit.gains.gain_high.max() > 163  # what one constant bid is known to gain
