@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -13,13 +12,13 @@ import pandas as pd
 
 from market_sim import limits
 from market_sim.analyses.replicator import imitate
-from market_sim.analyses.reruns import auction_cells
+from market_sim.analyses.reruns import advance_liars, auction_cells
 from market_sim.core.arrays import Ints
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
 from market_sim.core.strategy import TRUTHFUL
 from market_sim.core.streams import Stream, generator
-from market_sim.errors import EndlessRun, InputError
+from market_sim.errors import InputError
 from market_sim.execution import Arrays, Cell, Job, JobOptions, Task
 from market_sim.execution.engines import Engine, start_run
 from market_sim.execution.job import at_least
@@ -103,8 +102,7 @@ def _play_mixes(
             follows = mix[(seats + turn) % steps]
             mixed = replace(population, strategies=(TRUTHFUL, *rules), strategy_of=follows + 1)
             run = start_run(engine, mixed, mechanism, luck)
-            with suppress(EndlessRun):  # a mix that leaves nobody to hire ends the market
-                run.advance()
+            advance_liars(run)
             payoffs += np.bincount(follows, run.payoffs(), len(rules))
             reward += run.reward / steps
         for rule, share in zip(*np.unique(mix, return_counts=True), strict=True):
