@@ -55,9 +55,8 @@ class Market:
         """`call` is given this market first, and plays about so many runs."""
         slowness = 1.0
         if self.engine == "mesa":
-            slowness = likely_seconds("mesa", *(own := (self.population, self.mechanism))) / likely_seconds(
-                "auto", *own
-            )
+            seconds_in_mesa = likely_seconds("mesa", self.population, self.mechanism)
+            slowness = seconds_in_mesa / likely_seconds("auto", self.population, self.mechanism)
         # Threads gain from runs that are a third as long as those of other analyses, as forks cost less than starts.
         return Task(partial(call, self, *arguments), runs * self.seconds * slowness, math.ceil(runs / 3))
 
