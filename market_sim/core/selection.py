@@ -11,7 +11,7 @@ from market_sim.core.view import Award, View
 # Scores are ranked as integer keys in the same order: integer minima and maxima vectorise, floats' don't.
 _ABSENT = -(2**63)
 _HIGHEST = 2**63 - 1
-_STEPS_BEFORE_BISECTING = 4
+_STEPS_BEFORE_BISECTING = 8
 _VECTOR = 8  # floats that the processor divides at once
 
 
@@ -58,12 +58,13 @@ def _first_losing_key(keys: Ints, wanted: int, guess: int) -> int:
             return next_down
         if above == wanted + 1:
             return next_up
+        # Leap over as many keys as are in the way, if they lie as close together as the nearest two.
+        leap, steps = (next_up - next_down) * (abs(2 * (above - wanted) - 1) // 2 - 1), steps + 1
         if above > wanted:
-            low = threshold = next_up
+            low, threshold = next_up, next_up + leap
         else:
-            high, threshold = next_down, next_down - 1
-        steps += 1
-        if steps > _STEPS_BEFORE_BISECTING:
+            high, threshold = next_down, next_down - 1 - leap
+        if steps > _STEPS_BEFORE_BISECTING or not low <= threshold < high:
             threshold = (low >> 1) + (high >> 1) + (low & high & 1)
     return low
 
