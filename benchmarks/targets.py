@@ -15,6 +15,7 @@ import pandas as pd
 import market_sim as ms
 from benchmarks import baselines
 from benchmarks.timing import best_of, command
+from market_sim.analyses.lies import Plan
 from market_sim.analyses.reruns import Reruns
 from market_sim.scenario.drawing import draw_population
 
@@ -32,7 +33,7 @@ def a_round(scenario: ms.Scenario, engine: Any = "compiled") -> float:
 def _an_audit_round(seed: int) -> float:
     scenario = ms.Scenario(seed=seed)
     reruns = Reruns("compiled", draw_population(scenario), scenario.mechanisms[0])
-    seconds, plays = best_of(lambda: [reruns.play(0, {arm: 0.5}) for arm in range(10)])
+    seconds, plays = best_of(lambda: [reruns.play(0, {arm: Plan.of((1, 0.5))}) for arm in range(10)])
     return seconds / sum(play.rounds for play in plays)
 
 

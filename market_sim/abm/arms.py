@@ -82,7 +82,7 @@ class ArmAgent(MarketAgent):
         chosen = Strategy.build(strategy)
         if isinstance(chosen, AgentStrategy):
             raise InputError("An agent cannot become one of another class. Give that class as arm_class= instead.")
-        self._run.retrain({self.position: chosen})
+        self._run.restart(self.position, chosen)
 
     @property
     def memory(self) -> Any:
@@ -137,7 +137,7 @@ class ArmAgent(MarketAgent):
 
     @property
     def payoff(self) -> float:
-        return float(self._run.payoffs(self.position))
+        return self._run.payoff(self.position)
 
 
 class ServerAgent(ArmAgent, strategy=False):

@@ -105,5 +105,4 @@ class PlatformAgent(MarketAgent):
     @property
     def payments(self) -> dict[int, float]:
         """The last round's winners, by position, with what each was paid."""
-        award, count = self._run.state.platform.award, self._run.state.accounts.tally["hired"]
-        return dict(zip(award.winners[:count].tolist(), award.payments[:count].tolist(), strict=True))
+        return self._run.payments()

@@ -43,17 +43,16 @@ class ModelRun(Run):
 
     def assign(self, chosen: Mapping[int, Strategy]) -> None:
         """An agent with a class of its own would keep its own bids, so it is replaced."""
-        self.retrain(chosen)
         for arm, strategy in chosen.items():
+            self.restart(arm, strategy)
             old = self.model.arms[arm]
             if isinstance(strategy, AgentStrategy) or hasattr(old, "as_strategy"):
                 self.model.arms[arm] = self.model.make_arm(arm)
                 old.remove()
 
-    def retrain(self, chosen: Mapping[int, Strategy]) -> None:
-        super().retrain(chosen)
-        for arm in chosen:
-            self.model.asks[arm] = float(self.state.bidders.asks[arm])
+    def restart(self, arm: int, strategy: Strategy) -> None:
+        super().restart(arm, strategy)
+        self.model.asks[arm] = float(self.state.bidders.asks[arm])
 
     def fork(self) -> Self:
         return copy.deepcopy(self.model, {id(self._sink): None}).run

@@ -11,8 +11,8 @@ from market_sim.analyses.audit.cases import FIRST_FRESH, Case, allowed_seconds, 
 from market_sim.analyses.audit.survey import survey
 from market_sim.analyses.evidence import JOINT_RISK
 from market_sim.analyses.lies import HONEST, Plan
-from market_sim.analyses.reruns import Bids, Replications, Reruns, as_names, auction_cells
-from market_sim.analyses.responses import RUNS_PER_RESPONSE, Responder, responder, spare_cores
+from market_sim.analyses.reruns import Replications, Reruns, as_names, auction_cells
+from market_sim.analyses.responses import RUNS_PER_RESPONSE, Plans, Responder, responder, spare_cores
 from market_sim.analyses.search import inflated_bids
 from market_sim.analyses.stages import Stages, finish, together
 from market_sim.core.population import Population
@@ -24,6 +24,8 @@ from market_sim.execution.job import at_least
 from market_sim.mechanisms import Mechanism
 from market_sim.results import Collusion
 from market_sim.scenario import ScenarioLike
+
+Bids = dict[int, float]  # by arm
 
 _PASSES = 3
 _RINGS_POLISHED = 3
@@ -83,7 +85,7 @@ def _try_rings(
     for kind, gain, arms, bids in zip(
         *(found[name].tolist() for name in ("kind", "gain", "arms", "bids")), strict=True
     ):
-        lies = {arm: HONEST if bid == costs[arm] else Plan.of((1, bid)) for arm, bid in zip(arms, bids, strict=True)}
+        lies = {arm: Plan.constant(bid, costs[arm]) for arm, bid in zip(arms, bids, strict=True)}
         cases.append(Case.of(surveyed, lies, kind, risk, [gain]))
     yield from sample({case: case.next_look for case in cases})
     yield from decide(cases, allowed_seconds(cases, effort), each=True)
@@ -106,30 +108,33 @@ def _find_rings(
     return {"kind": list(rings), "gain": gains, **members}
 
 
-def _honest(population: Population, ring: Iterable[int]) -> dict[int, float]:
+def _honest(population: Population, ring: Iterable[int]) -> Bids:
     return {arm: float(population.costs[arm]) for arm in ring}
 
 
-def _best_joint_bids(players: Responder, search: range, start: Bids) -> tuple[float, dict[int, float]]:
+def _best_joint_bids(players: Responder, search: range, start: Bids) -> tuple[float, Bids]:
     """Climb one member at a time, from the best of: honesty, the given bids, and a markup by all."""
-    population, ring = players.reruns.population, list(start)
+    population, ring = players.population, list(start)
     honest = _honest(population, ring)
 
-    def joint_payoff(bids: Bids) -> float:
-        return float(np.mean([players.play(replication, bids).payoffs[ring].sum() for replication in search]))
+    def joint_payoff(plans: Plans) -> float:
+        return float(np.mean([players.play(replication, plans).payoffs[ring].sum() for replication in search]))
+
+    def as_plans(bids: Bids) -> dict[int, Plan]:
+        return {arm: Plan.constant(bid, honest[arm]) for arm, bid in bids.items()}
 
     marked_up = [{arm: min(honest[arm] * markup, population.max_cost) for arm in ring} for markup in _JOINT_MARKUPS]
-    bids = dict(max([honest, start, *marked_up], key=joint_payoff))
+    plans = max(map(as_plans, [honest, start, *marked_up]), key=joint_payoff)
     for _ in range(_PASSES):
-        before = dict(bids)
+        before = dict(plans)
         for arm in ring:
-            bids[arm], _ = players.respond(bids, arm, search, ring)
-        if bids == before:
+            plans[arm], _ = players.best_constant_plan(plans, arm, 0.0, search, ring)
+        if plans == before:
             break
-    return joint_payoff(bids) - joint_payoff(honest), bids
+    return joint_payoff(plans) - joint_payoff(as_plans(honest)), {arm: plans[arm].bid(honest[arm]) for arm in ring}
 
 
-def _first_loser_ring(reruns: Reruns, size: int) -> dict[int, float]:
+def _first_loser_ring(reruns: Reruns, size: int) -> Bids:
     """The arm that sets the price bids the cap, for the winners who gain most by that."""
     population, run = reruns.population, reruns.start(0, {})
     run.advance()
@@ -137,18 +142,18 @@ def _first_loser_ring(reruns: Reruns, size: int) -> dict[int, float]:
     if np.isfinite(scores).sum() <= population.winners:  # the mechanism's ranking shows no loser
         scores = population.average_means / population.costs
     loser = int(np.argsort(-scores, kind="stable")[min(population.winners, len(population) - 1)])
-    lifted = reruns.play(0, {loser: population.max_cost}).payoffs - run.payoffs()
+    lifted = reruns.play(0, {loser: Plan.of((1, population.max_cost))}).payoffs - run.payoffs()
     partners = [arm for arm in np.argsort(-lifted, kind="stable").tolist() if arm != loser][: size - 1]
     return {loser: population.max_cost, **_honest(population, partners)}
 
 
-def _promising_rings(players: Responder, size: int) -> list[dict[int, float]]:
+def _promising_rings(players: Responder, size: int) -> list[Bids]:
     """Rings built round one arm's lie, from those who gain most by it and by lies of their own."""
-    population = players.reruns.population
+    population = players.population
     lies, own_gain, own_bid = [], np.zeros(len(population)), population.costs.copy()
     for arm, cost in enumerate(population.costs.tolist()):
         bids = [cost, *inflated_bids(cost, population.max_cost, _SCOUTING_BIDS)]
-        honest, *plays = players.try_bids(0, {arm: cost}, arm, bids)
+        honest, *plays = players.try_plans(0, {arm: HONEST}, arm, [Plan.constant(bid, cost) for bid in bids])
         for bid, play in zip(bids[1:], plays, strict=True):
             effects = play.payoffs - honest.payoffs
             most = np.argsort(-effects, kind="stable")[: 4 * size]
@@ -156,7 +161,7 @@ def _promising_rings(players: Responder, size: int) -> list[dict[int, float]]:
             if effects[arm] > own_gain[arm]:
                 own_gain[arm], own_bid[arm] = effects[arm], bid
     best_alone = np.argsort(-own_gain, kind="stable")[:size].tolist()
-    rings: dict[frozenset[int], tuple[float, dict[int, float]]] = {}
+    rings: dict[frozenset[int], tuple[float, Bids]] = {}
     for leader, bid, gain, helped in lies:
         worth = {arm: helped.get(arm, 0.0) + own_gain[arm] for arm in [*helped, *best_alone] if arm != leader}
         partners = sorted(worth, key=lambda arm: -worth[arm])[: size - 1]

@@ -58,6 +58,10 @@ class Plan(Lie):
                 kept.append((first, bid if isinstance(bid, str) else float(bid)))
         return cls(tuple(kept))
 
+    @classmethod
+    def constant(cls, bid: float, cost: float) -> "Plan":
+        return cls.of((1, COST if bid == cost else bid))
+
     def at(self, round: int) -> Bid:
         return next((bid for first, bid in reversed(self.changes) if first <= round), COST)
 

@@ -1,47 +1,32 @@
 """Reruns of one market under one mechanism, with some bids changed and the same luck."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from market_sim.analyses.lies import COST, HONEST, Bid, Lie, Plan
-from market_sim.core.arrays import Floats, Ints
-from market_sim.core.clock import NEVER
+import numpy as np
+
+from market_sim.analyses.lies import HONEST, Lie, Plan
+from market_sim.core.branches import END, Batcher, Branch, play_branches
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
+from market_sim.core.readings import Play
 from market_sim.core.records import LedgerSink
-from market_sim.core.run import Run
+from market_sim.core.run import Run, advance_liars
 from market_sim.core.strategy import TRUTHFUL
-from market_sim.errors import EndlessRun, InputError
+from market_sim.core.tapes import Needs
+from market_sim.errors import InputError
 from market_sim.execution import Cell, Job
 from market_sim.execution.engines import Engine, needs_agents, start_run
 from market_sim.mechanisms import Mechanism
 from market_sim.strategies import Strategy
-from market_sim.strategies.constant import Fixed
-from market_sim.strategies.timed import Timed
+from market_sim.strategies.timed import as_ask
 
-ROUNDING = 1e-9  # of max_cost, a pull
-
-Bids = Mapping[int, float]
-Deviations = Mapping[int, float | Strategy | Lie]  # by arm: a constant bid, any strategy, or a lie
+Deviations = Mapping[int, Strategy | Lie]  # by arm
 Profile = Mapping[int, Lie]  # by arm
-_Changes = tuple[tuple[int, int, Bid], ...]  # (round, arm, bid), in order
 
-
-class Play(NamedTuple):
-    """How a run ended."""
-
-    payoffs: Floats
-    pulls: Ints
-    reward: float
-    rounds: int
-    spent: float
-
-    @classmethod
-    def of(cls, run: Run) -> "Play":
-        return cls(run.payoffs(), run.pulls, run.reward, run.round, run.spent)
+_HONESTY: Branch = (END,)
+_MOST_ROUNDS_BATCHED, _MOST_SECONDS_BATCHED = 15_000, 0.002  # beside a longer run, a fork costs nothing
 
 
 def as_strategies(deviations: Deviations) -> dict[int, Strategy]:
@@ -49,49 +34,8 @@ def as_strategies(deviations: Deviations) -> dict[int, Strategy]:
 
 
 @lru_cache(maxsize=4096)
-def _strategy(deviation: float | Lie) -> Strategy:
-    return deviation.strategy() if isinstance(deviation, Lie) else Fixed(bid=deviation)
-
-
-def advance_liars(run: Run, until: int = NEVER) -> None:
-    """A lie that leaves nobody to hire ends the market, not the analysis."""
-    with suppress(EndlessRun):
-        run.advance(until)
-
-
-def _timed(changes: Iterable[tuple[int, int, Bid]]) -> dict[int, Strategy]:
-    bids = defaultdict(list)
-    for round, arm, bid in changes:
-        bids[arm].append((round, bid))
-    return {arm: Timed(bids=tuple(own)) for arm, own in bids.items()}
-
-
-def _play_branches(start: Run, branches: Iterable[_Changes]) -> dict[_Changes, Play]:
-    """Play each list of changes. Lists that begin alike share one run, which is forked where they part."""
-    plays, waiting = {}, [(start, list(branches), 0)]
-    while waiting:
-        run, alike, made = waiting.pop()
-        if len(alike) == 1:
-            if made < len(alike[0]):
-                run.assign(_timed(alike[0]))
-            advance_liars(run)
-            plays[alike[0]] = Play.of(run)
-            continue
-        following = defaultdict(list)
-        for changes in alike:
-            following[changes[made : made + 1]].append(changes)
-        change = min(filter(None, following), key=lambda own: own[0][:2])
-        parting = following.pop(change)
-        advance_liars(run, change[0][0] - 1)
-        if following:
-            waiting.append((run, [changes for others in following.values() for changes in others], made))
-            run = run.fork()
-        if len(parting) > 1:
-            # A run in which nobody is hired is given up, unless it knows that a bid will yet change.
-            last = max(changes[-1][0] for changes in parting)
-            run.assign(_timed([*change, (last, *change[0][1:])]))
-        waiting.append((run, parting, made + (len(parting) > 1)))
-    return plays
+def _strategy(lie: Lie) -> Strategy:
+    return lie.strategy()
 
 
 class Reruns:
@@ -99,73 +43,101 @@ class Reruns:
 
     def __init__(self, engine: Engine, population: Population, mechanism: Mechanism, held: int = 1) -> None:
         self.engine, self.population, self.mechanism, self._held = engine, population, mechanism, held
-        self._openings: dict[int, tuple[Draws, Run]] = {}
+        self._draws: dict[int, Draws] = {}
+        self._openings: dict[int | None, Run] = {}
         self._unchanged: dict[int, Play] = {}
+        self._needs: Needs | None = None  # of the last runs, if they were short
+        self._batching: tuple[Run, Profile, Batcher] | None = None
+        self._longest_batched = min(_MOST_ROUNDS_BATCHED, _MOST_SECONDS_BATCHED / population.round_seconds(mechanism))
+        self._shipped = all(rule.shipped for rule in population.rules(mechanism))
+
+    def _draws_of(self, replication: int) -> Draws:
+        draws = self._draws.get(replication)
+        if draws is None and len(self._draws) >= self._held:
+            del self._draws[oldest := next(iter(self._draws))]
+            self._openings.pop(oldest, None)
+        if draws is None or not draws.cover(self._needs):
+            draws = self._draws[replication] = Draws(self.population, replication, self.mechanism, self._needs)
+        return draws
+
+    def _opening(self, draws: Draws) -> Run:
+        """One serves every replication, unless a user's `start` may draw luck of its own."""
+        key = None if self._shipped else draws.replication
+        if key not in self._openings:
+            self._openings[key] = Run(self.population, self.mechanism, draws)
+        return self._openings[key]
+
+    def _needs_agents(self, chosen: Iterable[Strategy] = ()) -> bool:
+        return needs_agents(self.engine, [*self.population.strategies_in_use.values(), *chosen])
 
     def start(self, replication: int, deviations: Deviations, ledger: LedgerSink | None = None) -> Run:
         """A run before its first round."""
-        if replication not in self._openings:
-            if len(self._openings) >= self._held:
-                del self._openings[next(iter(self._openings))]
-            draws = Draws(self.population, replication, share=self.mechanism)
-            self._openings[replication] = draws, Run(self.population, self.mechanism, draws)
-        (draws, opening), chosen = self._openings[replication], as_strategies(deviations)
-        if ledger or needs_agents(self.engine, [*self.population.strategies_in_use.values(), *chosen.values()]):
+        draws, chosen = self._draws_of(replication), as_strategies(deviations)
+        if ledger or self._needs_agents(chosen.values()):
             return start_run(self.engine, self.population.with_strategies(chosen), self.mechanism, draws, ledger)
-        run = opening.fork()
+        run = self._opening(draws).fork()
+        run.meet(draws)
         run.assign(chosen)
         return run
 
     def play(self, replication: int, deviations: Deviations) -> Play:
         """A whole run with these deviations."""
-        changed = any(not self._does_anyway(arm, own) for arm, own in deviations.items())
-        if not changed and replication in self._unchanged:
-            return self._unchanged[replication]
-        run = self.start(replication, deviations)
-        if changed:
-            advance_liars(run)
-        else:
-            run.advance()
-        play = Play.of(run)
-        if not changed:
-            self._unchanged[replication] = play
-        return play
+        if any(not self._does_anyway(arm, own) for arm, own in deviations.items()):
+            advance_liars(run := self.start(replication, deviations))
+            return run.as_play()
+        if replication not in self._unchanged:
+            (run := self.start(replication, deviations)).advance()
+            self._unchanged[replication] = run.as_play()
+        return self._unchanged[replication]
 
     def play_all(self, replication: int, profiles: Sequence[Profile], standing: Profile | None = None) -> list[Play]:
-        """A whole run for each profile. Arms that it leaves out follow `standing`, or else the scenario.
+        """A whole run for each profile. Arms that it leaves out follow `standing`, or else the scenario."""
+        standing = standing or {}
+        branches = [self._branch(profile, standing) for profile in profiles]
+        if self._needs is None:
+            self.expect([next(iter(self._unchanged.values()), None) or self.play(replication, {})])
+        played: dict[Branch, Play] = {}
+        if not standing and replication in self._unchanged:
+            played[_HONESTY] = self._unchanged[replication]
+        if left := {branch for branch in branches if branch and branch not in played}:
+            played |= self._play_branches(replication, left, standing)
+            self.expect(list(played.values()))
+        if not standing and _HONESTY in played:
+            self._unchanged[replication] = played[_HONESTY]
+        return [
+            played[branch] if branch else self.play(replication, {**standing, **profile})
+            for branch, profile in zip(branches, profiles, strict=True)
+        ]
 
-        Plans that agree up to a round are played once up to there.
-        """
-        standing, plays = standing or {}, {}
-        branches = {at: own for at, lies in enumerate(profiles) if (own := self._changes(lies, standing)) is not None}
-        played: dict[_Changes, Play] = {}
-        if not standing and () in branches.values():
-            played[()] = self.play(replication, {})
-        if left := [changes for changes in dict.fromkeys(branches.values()) if changes not in played]:
-            played |= _play_branches(self.start(replication, standing), left)
-        for at, profile in enumerate(profiles):
-            plays[at] = played[branches[at]] if at in branches else self.play(replication, {**standing, **profile})
-        return list(plays.values())
-
-    def _changes(self, profile: Profile, standing: Profile) -> _Changes | None:
-        """None unless all its lies are plans."""
-        changes: list[tuple[int, int, Bid]] = []
+    def _branch(self, profile: Profile, standing: Profile) -> Branch | None:
+        """None unless all its lies are plans, of arms that would otherwise bid their costs."""
+        changes, population = [END], self.population
         for arm, lie in profile.items():
-            if not isinstance(lie, Plan):
+            if not isinstance(lie, Plan) or arm in standing or arm in population.deviations:
                 return None
-            if lie.at(1) == COST and (arm in standing or not self._does_anyway(arm, HONEST)):
-                changes.append((1, arm, COST))
-            changes += [(round, arm, bid) for round, bid in lie.changes]
+            cost = float(population.costs[arm])
+            changes += [(round, arm, as_ask(bid, cost)) for round, bid in lie.changes]
         return tuple(sorted(changes))
 
-    def _does_anyway(self, arm: int, deviation: float | Strategy | Lie) -> bool:
-        own = self.population.strategy(arm)
-        if own is TRUTHFUL or own == TRUTHFUL:
-            return deviation in (own, HONEST, float(self.population.costs[arm]))
-        return deviation == own
+    def expect(self, plays: Sequence[Play]) -> None:
+        """Later runs will be much like these, so their luck can be drawn in one go."""
+        rounds = max(play.rounds for play in plays)
+        if rounds <= self._longest_batched:
+            self._needs = Needs(np.maximum.reduce([play.pulls for play in plays]), rounds)
 
-    def allowance(self, pulls: float) -> float:
-        return ROUNDING * self.population.max_cost * max(pulls, 1)
+    def _play_branches(self, replication: int, branches: Iterable[Branch], standing: Profile) -> dict[Branch, Play]:
+        draws = self._draws_of(replication)
+        if draws.needs.rounds and not self._needs_agents():
+            opening = self._opening(draws)
+            if self._batching is None or self._batching[:2] != (opening, standing):
+                self._batching = opening, dict(standing), Batcher(self.start(replication, standing))
+            if (batcher := self._batching[2]).suits:
+                return batcher.play(draws, branches)
+        return play_branches(self.start(replication, standing), branches)
+
+    def _does_anyway(self, arm: int, deviation: Strategy | Lie) -> bool:
+        own = self.population.strategy(arm)
+        return deviation == own or (deviation == HONEST and own == TRUTHFUL)
 
 
 class Replications(NamedTuple):
@@ -179,11 +151,6 @@ class Replications(NamedTuple):
         if not cell.population.is_random(cell.mechanism):
             return cls(range(1), range(1))
         return cls(range(2 * effort), range(2 * effort, 10 * effort))
-
-    @property
-    def exact(self) -> bool:
-        """Whether replications cannot differ, so that one says it all."""
-        return self.search == self.holdout
 
     @property
     def all(self) -> range:

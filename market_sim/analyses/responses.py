@@ -2,109 +2,112 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from market_sim.analyses.lies import HONEST, Plan
-from market_sim.analyses.reruns import Bids, Deviations, Play, Reruns
-from market_sim.analyses.search import PlanSearch, best_bid, best_plan, first_bids
+from market_sim.analyses.reruns import Reruns
+from market_sim.analyses.search import PlanSearch, inflated_bids
 from market_sim.core.population import Population
+from market_sim.core.readings import Play
 from market_sim.execution import Cell, Job
 from market_sim.execution.engines import Engine
 from market_sim.execution.workers import threads
 from market_sim.mechanisms import Mechanism
 
-RUNS_PER_RESPONSE = 26  # roughly
-_REFINEMENTS = 4
+RUNS_PER_RESPONSE = 26  # roughly, among constant bids
+_SHADES, _STEPS_ABOVE, _REFINEMENTS = (0.3, 0.6, 0.9), 8, 4
 _SHORTLIST = 3
-_CEILING = 3  # times the highest cost: bids are spread up to there, however high max_cost is
+_CEILING = 3  # times the highest cost: timed bids are spread up to there, however high max_cost is
 _MOST_CORES = 6  # a search has about a dozen bids to try at once
 
-PlaySome = Callable[[Reruns, Sequence[Any]], list[Play]]
-Share = Callable[[PlaySome, Sequence[Any]], list[Play]]  # deals the items out among the cores
+Plans = Mapping[int, Plan]  # by arm
+PlaySome = Callable[[Reruns, Sequence[Plan]], list[Play]]
+Share = Callable[[PlaySome, Sequence[Plan]], list[Play]]  # deals the plans out among the cores
 
 
 class Responder:
-    """Plays profiles of bids, and remembers the standing one."""
+    """Plays profiles of plans, and remembers the standing one."""
 
     def __init__(self, reruns: Reruns, share: Share) -> None:
-        self.reruns, self._share = reruns, share
-        self._standing: Deviations = {}
+        self.reruns, self.population, self._share = reruns, reruns.population, share
+        self._standing: Plans = {}
         self._plays: dict[int, Play] = {}
 
-    def play(self, replication: int, profile: Deviations) -> Play:
+    def play(self, replication: int, profile: Plans) -> Play:
         if profile != self._standing:
             self._standing, self._plays = dict(profile), {}
         if replication not in self._plays:
-            self._plays[replication] = self.reruns.play(replication, profile)
+            self._plays[replication] = self.reruns.play(replication, self._departures(profile))
         return self._plays[replication]
 
-    def try_bids(self, replication: int, profile: Bids, arm: int, bids: Sequence[float]) -> list[Play]:
-        def play_some(reruns: Reruns, some: Sequence[float]) -> list[Play]:
-            return [reruns.play(replication, {**profile, arm: bid}) for bid in some]
+    def _departures(self, profile: Plans) -> dict[int, Plan]:
+        """Leaves out the arms that would be honest anyway."""
+        return {arm: plan for arm, plan in profile.items() if plan.changes or arm in self.population.deviations}
 
-        others = iter(self._share(play_some, [bid for bid in bids if bid != profile[arm]]))
-        return [self.play(replication, profile) if bid == profile[arm] else next(others) for bid in bids]
-
-    def respond(
-        self, profile: Bids, arm: int, replications: Sequence[int], sharers: Sequence[int]
-    ) -> tuple[float, float]:
-        """The arm's best bid for the sum of the sharers' payoffs, and what it adds to that sum."""
-
-        def score(replication: int, bids: Sequence[float]) -> list[float]:
-            plays = self.try_bids(replication, profile, arm, bids)
-            return [float(play.payoffs[list(sharers)].sum()) for play in plays]
-
-        cost, max_cost = float(self.reruns.population.costs[arm]), self.reruns.population.max_cost
-        tolerance = self.reruns.allowance(self.play(replications[0], profile).rounds * len(sharers))
-        candidates = [cost, *first_bids(cost, max_cost)]
-        return best_bid(score, replications, profile[arm], candidates, _REFINEMENTS, tolerance)
-
-    def best_constant_plan(
-        self, profile: Mapping[int, Plan], arm: int, least_gain: float, replications: range
-    ) -> tuple[Plan, float]:
-        """As `best_plan`, among bids that never change."""
-        costs = self.reruns.population.costs.tolist()
-        bid, gain = self.respond({at: plan.bid(costs[at]) for at, plan in profile.items()}, arm, replications, [arm])
-        if gain <= least_gain:
-            return profile[arm], 0.0
-        return HONEST if bid == costs[arm] else Plan.of((1, bid)), gain
-
-    def try_plans(self, replication: int, profile: Mapping[int, Plan], arm: int, plans: Sequence[Plan]) -> list[float]:
-        """The arm's payoff under each plan."""
+    def try_plans(self, replication: int, profile: Plans, arm: int, plans: Sequence[Plan]) -> list[Play]:
+        """A run for each of the arm's plans, while the others keep theirs."""
 
         def play_some(reruns: Reruns, some: Sequence[Plan]) -> list[Play]:
-            return reruns.play_all(replication, [{arm: plan} for plan in some], lying)
+            return reruns.play_all(replication, [{arm: plan} for plan in some], others)
 
-        lying = {other: plan for other, plan in profile.items() if plan.changes}
-        others = iter(self._share(play_some, [plan for plan in plans if plan != profile[arm]]))
-        plays = (self.play(replication, profile) if plan == profile[arm] else next(others) for plan in plans)
-        return [float(play.payoffs[arm]) for play in plays]
+        others = self._departures(profile)
+        others.pop(arm, None)
+        played = iter(self._share(play_some, [plan for plan in plans if plan != profile[arm]]))
+        return [self.play(replication, profile) if plan == profile[arm] else next(played) for plan in plans]
 
-    def best_plan(
-        self, profile: Mapping[int, Plan], arm: int, least_gain: float, replications: range
+    def _payoffs(self, profile: Plans, arm: int, sharers: list[int], replications: range, plans: Sequence[Plan]) -> Any:
+        """The sharers' joint payoff, by [replication, plan]."""
+        plays = (self.try_plans(replication, profile, arm, plans) for replication in replications)
+        return np.array([[play.payoffs[sharers].sum() for play in own] for own in plays]).reshape(-1, len(plans))
+
+    def _search(self, profile: Plans, arm: int, replication: int, sharers: int) -> PlanSearch:
+        population, rounds = self.population, self.play(replication, profile).rounds
+        tolerance, ceiling = population.allowance(rounds * sharers), _CEILING * float(population.costs.max())
+        return PlanSearch(float(population.costs[arm]), population.max_cost, rounds, tolerance, ceiling)
+
+    def best_constant_plan(
+        self, profile: Plans, arm: int, least_gain: float, replications: range, sharers: Sequence[int] = ()
     ) -> tuple[Plan, float]:
+        """As `best_plan`, among bids that never change. With `sharers`, it is for the sum of their payoffs.
+
+        Every bid is tried on the first replication. Only the best few go on to the others.
+        """
+        payoffs, standing = partial(self._payoffs, profile, arm, list(sharers) or [arm]), profile[arm]
+        search = self._search(profile, arm, replications[0], len(sharers) or 1)
+        cost, tolerance = search.cost, search.tolerance
+        bids = {*(cost * shade for shade in (*_SHADES, 1.01)), *inflated_bids(cost, search.max_cost, _STEPS_ABOVE)}
+        grid = [standing, HONEST, *(search.plan((1, bid)) for bid in sorted(bids))]
+        search.enter(chain([grid], search.refine_constant(_REFINEMENTS)), lambda own: payoffs(replications[:1], own)[0])
+
+        def merit(plan: Plan) -> tuple[float, float]:
+            return -round(search.scores[plan] / tolerance), abs(plan.bid(cost) - standing.bid(cost))
+
+        shortlist = [standing, *sorted((plan for plan in search.scores if plan != standing), key=merit)[:_SHORTLIST]]
+        means = np.mean([[search.scores[plan] for plan in shortlist], *payoffs(replications[1:], shortlist)], axis=0)
+        best = int(np.argmax(means >= means.max() - tolerance))
+        gain = float(means[best] - means[0])
+        return (shortlist[best], gain) if gain > least_gain else (standing, 0.0)
+
+    def best_plan(self, profile: Plans, arm: int, least_gain: float, replications: range) -> tuple[Plan, float]:
         """The arm's best plan and its gain, or its standing plan if none gains more than `least_gain`.
 
         Plans are sought on a quarter of the replications. The best few must then gain on the others too, or arms
         would chase luck for ever.
         """
-
-        def payoffs(plans: Sequence[Plan], some: range) -> Any:
-            return np.mean([self.try_plans(replication, profile, arm, plans) for replication in some], axis=0)
-
-        population, standing = self.reruns.population, profile[arm]
+        payoffs, standing = partial(self._payoffs, profile, arm, [arm]), profile[arm]
         seeking = replications[: max(len(replications) // 4, 1)]
-        rounds = self.play(seeking[0], profile).rounds
-        tolerance, ceiling = self.reruns.allowance(rounds), _CEILING * float(population.costs.max())
-        search = PlanSearch(float(population.costs[arm]), population.max_cost, rounds, tolerance, ceiling)
-        plan, gain = best_plan(lambda plans: payoffs(plans, seeking), search, standing)
-        enough = max(least_gain, tolerance)
+        search = self._search(profile, arm, seeking[0], sharers=1)
+        search.enter(chain([[standing]], search.batches()), lambda plans: payoffs(seeking, plans).mean(axis=0))
+        plan, enough = search.best(search.scores), max(least_gain, search.tolerance)
+        gain = search.scores[plan] - search.scores[standing]
         if gain > enough and (confirming := replications[len(seeking) :]):
             ranked = sorted(search.scores, key=lambda own: -search.scores[own])
             shortlist = list(dict.fromkeys([standing, plan, *ranked[:_SHORTLIST]]))
-            means = payoffs(shortlist, confirming)
+            means = payoffs(confirming, shortlist).mean(axis=0)
             plan, gain = shortlist[np.argmax(means)], means.max() - means[0]
         return (plan, float(gain)) if gain > enough else (standing, 0.0)
 
@@ -118,7 +121,7 @@ def responder(
 
     with threads(cores) as (pool, stoppable):
 
-        def share(play_some: PlaySome, items: Sequence[Any]) -> list[Play]:
+        def share(play_some: PlaySome, items: Sequence[Plan]) -> list[Play]:
             size = max(-(-len(items) // cores), 1)  # neighbours stay together, as they often share their first rounds
             mine, *others = [items[first : first + size] for first in range(0, len(items), size)] or [[]]
             lent = [pool.submit(*stoppable(play_some, all_reruns[at], some)) for at, some in enumerate(others, 1)]

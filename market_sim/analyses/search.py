@@ -1,73 +1,26 @@
 """The search for one arm's best bids. It proposes plans in batches, and its caller says what they earn."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from market_sim.analyses.lies import COST, HONEST, SIT_OUT, Bid, Plan
 
-Score = Callable[[int, Sequence[float]], Sequence[float]]  # (replication, bids) -> payoffs
-
-_SHADES = (0.3, 0.6, 0.9)
-_STEPS_ABOVE = 8
-_SHORTLIST = 3
+_STEPS = 3  # by which the best plan of each kind is refined
 _SITTING_OUT = (1 / 32, 1 / 8, 5 / 16, 1 / 2, 3 / 4, 15 / 16, 63 / 64)  # shares of the run
 _LOWEST_BID = 1e-3  # of the cost: it wins wherever a bid can
 _MOST_FLIPPING_PASSES = 12
-MOST_ROUNDS_FLIPPED = 24
+_MOST_ROUNDS_FLIPPED = 24
 
 Batches = Iterator[list[Plan]]
+Score = Callable[[list[Plan]], Iterable[float]]  # the arm's payoff under each plan
 
 
 def inflated_bids(cost: float, max_cost: float, count: int) -> list[float]:
     """So many bids above the cost, in even ratios up to the cap."""
     return np.geomspace(cost, max_cost, count + 1).tolist()[1:]
-
-
-def first_bids(cost: float, max_cost: float) -> list[float]:
-    """Bids below the cost, just above it, and in even ratios up to the cap."""
-    above = inflated_bids(cost, max_cost, _STEPS_ABOVE)
-    return sorted({*(cost * shade for shade in _SHADES), min(cost * 1.01, max_cost), *above})
-
-
-def best_bid(
-    score: Score,
-    replications: Sequence[int],
-    reference: float,
-    candidates: Iterable[float],
-    refinements: int,
-    tolerance: float,
-) -> tuple[float, float]:
-    """The best bid found, and its mean gain over the reference bid, which wins any tie.
-
-    Every candidate is tried on the first replication. Only the best few go on to the others.
-    """
-    payoffs: dict[float, float] = {}
-
-    def try_bids(bids: Iterable[float]) -> None:
-        new = [bid for bid in dict.fromkeys(bids) if bid not in payoffs]
-        payoffs.update(zip(new, score(replications[0], new), strict=True))
-
-    try_bids([reference, *candidates])
-    for _ in range(refinements):
-        # Payoffs climb to a cliff, so look on from the high end of a plateau.
-        tried, highest = sorted(payoffs), max(payoffs.values())
-        at = max(at for at, bid in enumerate(tried) if payoffs[bid] >= highest - tolerance)
-        neighbours = [bid for bid in tried[max(at - 1, 0) : at + 2] if bid != tried[at]]
-        try_bids(math.sqrt(bid * tried[at]) for bid in neighbours)
-
-    def merit(bid: float) -> tuple[float, float]:
-        return -round(payoffs[bid] / tolerance), abs(bid - reference)
-
-    ranked = [bid for bid in sorted(payoffs, key=merit) if bid != reference]
-    shortlist = [reference, *ranked[:_SHORTLIST]]
-    others = [score(replication, shortlist) for replication in replications[1:]]
-    means = np.mean([[payoffs[bid] for bid in shortlist], *others], axis=0)
-    best = int(np.argmax(means >= means.max() - tolerance))
-    return shortlist[best], float(means[best] - means[0])
 
 
 @dataclass
@@ -121,7 +74,7 @@ class PlanSearch:
         highest = max((self.scores[plan] for plan in scored), default=0.0)
         return next((plan for plan in scored if self.scores[plan] >= highest - self.tolerance), HONEST)
 
-    def refine_constant(self, steps: int) -> Batches:
+    def refine_constant(self, steps: int = _STEPS) -> Batches:
         """Look between the best constant bid and its neighbours."""
         for _ in range(steps):
             # Payoffs climb to a cliff, so look on from the high end of a plateau.
@@ -130,10 +83,10 @@ class PlanSearch:
             neighbours = [bid for bid in bids[max(at - 1, 0) : at + 2] if bid != bids[at]]
             yield [self.plan((1, math.sqrt(bid * bids[at]))) for bid in neighbours]
 
-    def climb(self, plan: Plan, steps: int, stride: float = 1.0, rounds: bool = True) -> Batches:
-        """Move the plan's bids, and then its `rounds`, by a stride that halves wherever it finds nothing better."""
-        strides = {self._other_bids: stride} | ({self._other_rounds: stride} if rounds else {})
-        for _ in range(steps):
+    def climb(self, plan: Plan, rounds: bool = True) -> Batches:
+        """Move the plan's bids, and then its `rounds`, by a stride that shrinks most where nothing is better."""
+        strides = {self._other_bids: 1.0} | ({self._other_rounds: 1.0} if rounds else {})
+        for _ in range(_STEPS):
             for moves in strides:
                 yield (near := moves(plan, strides[moves]))
                 plan, before = self.best([plan, *near]), plan
@@ -173,38 +126,19 @@ class PlanSearch:
                 return
 
     def flips(self) -> Batches:
-        if self.rounds <= MOST_ROUNDS_FLIPPED:
+        if self.rounds <= _MOST_ROUNDS_FLIPPED:
             for start in dict.fromkeys([self.best(self.scores), HONEST]):
                 yield from self.flip(start)
 
-    def batches(self, timed: bool = True, steps: int = 3) -> Batches:
-        """The whole search: a grid of plans, and then `steps` refinements of the best of each kind."""
-        yield [HONEST, *self.constant_plans(), *(self.timed_plans() if timed else ())]
-        yield from self.refine_constant(steps)
-        if timed:
-            yield from self.climb(self.best(plan for plan in self.scores if not plan.is_constant), steps)
-            yield from self.flips()
+    def batches(self) -> Batches:
+        """The whole search: a grid of plans, and then refinements of the best of each kind."""
+        yield [HONEST, *self.constant_plans(), *self.timed_plans()]
+        yield from self.refine_constant()
+        yield from self.climb(self.best(plan for plan in self.scores if not plan.is_constant))
+        yield from self.flips()
 
-
-def best_plan(
-    score: Callable[[list[Plan]], Iterable[float]],
-    search: PlanSearch,
-    standing: Plan = HONEST,
-    timed: bool = True,
-    steps: int = 3,
-) -> tuple[Plan, float]:
-    """The best plan found, and its gain over the standing one, which wins any tie.
-
-    `score` gives the arm's payoff under each of some plans. Without `timed`, only constant bids are tried.
-
-    Example:
-        def score(plans):
-            return [play.payoffs[arm] for play in reruns.play_all(0, [{arm: plan} for plan in plans])]
-
-        plan, gain = best_plan(score, PlanSearch(cost, max_cost, rounds, tolerance))
-    """
-    for batch in itertools.chain([[standing]], search.batches(timed, steps)):
-        if new := [plan for plan in dict.fromkeys(batch) if plan not in search.scores]:
-            search.scores.update(zip(new, score(new), strict=True))
-    best = search.best(search.scores)
-    return best, search.scores[best] - search.scores[standing]
+    def enter(self, batches: Iterable[list[Plan]], score: Score) -> None:
+        """Score each batch's new plans."""
+        for batch in batches:
+            if new := [plan for plan in dict.fromkeys(batch) if plan not in self.scores]:
+                self.scores.update(zip(new, score(new), strict=True))

@@ -1,12 +1,20 @@
 """Analyses whose next tasks depend on their last results, run side by side in one job."""
 
+import math
 from collections.abc import Generator, Sequence
 from typing import TypeVar
 
 from market_sim.execution import Arrays, Job, Task
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Stages = Generator[tuple[str, list[Task]], list[Arrays], Result]  # yields a stage's name and tasks; gets their results
+
+
+def batched(items: Sequence[Item], size: float) -> list[list[Item]]:
+    """Dealt out in turn, into lists of at most about `size`."""
+    count = math.ceil(len(items) / max(size, 1))
+    return [list(items[first::count]) for first in range(count)]
 
 
 def together(all_stages: Sequence[Stages[Result]]) -> Stages[list[Result]]:

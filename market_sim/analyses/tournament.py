@@ -12,10 +12,11 @@ import pandas as pd
 
 from market_sim import limits
 from market_sim.analyses.replicator import imitate
-from market_sim.analyses.reruns import advance_liars, auction_cells
+from market_sim.analyses.reruns import auction_cells
 from market_sim.core.arrays import Ints
 from market_sim.core.draws import Draws
 from market_sim.core.population import Population
+from market_sim.core.run import advance_liars
 from market_sim.core.strategy import TRUTHFUL
 from market_sim.core.streams import Stream, generator
 from market_sim.errors import InputError

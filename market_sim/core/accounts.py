@@ -33,13 +33,14 @@ class Accounts(NamedTuple):
     pulls: Ints
     rewards: Floats
     paid: Floats  # for pulls
+    lump_sums: Floats  # paid at the end
     job_pulls: Ints  # [job type, arm], kept only when there are several types
     job_rewards: Floats
 
 
 def open_accounts(setting: Setting) -> Accounts:
     arms, by_job = setting.arms, setting.delays.shape if len(setting.delays) > 1 else (0, 0)
-    by_arm = np.zeros(arms, np.int64), np.zeros(arms), np.zeros(arms)
+    by_arm = np.zeros(arms, np.int64), np.zeros(arms), np.zeros(arms), np.zeros(arms)
     return Accounts(new_record(_TALLY), float(setting.budget), *by_arm, np.zeros(by_job, np.int64), np.zeros(by_job))
 
 

@@ -19,9 +19,9 @@ from market_sim.core.strategy import AdaptiveStrategy, ConstantStrategy, Strateg
 from market_sim.core.view import Award
 from market_sim.errors import InputError
 
-_CHANGE = np.dtype([("round", "i8"), ("arm", "i8"), ("ask", "f8")])
+CHANGE = np.dtype([("round", "i8"), ("arm", "i8"), ("ask", "f8")])
 _PROGRESS = np.dtype([("changes_made", "i8")])
-_NO_CHANGES = np.array([(NEVER, 0, 0.0)], _CHANGE)
+NO_CHANGES = np.array([(NEVER, 0, 0.0)], CHANGE)
 
 
 @sharing()
@@ -47,7 +47,7 @@ def new_bidders(costs: Floats) -> Bidders:
     """Arms that all bid their costs."""
     arms = len(costs)
     private = Costs(costs.copy(), np.zeros(arms), np.full(arms, NEVER))
-    return Bidders(private, costs.copy(), _NO_CHANGES, new_record(_PROGRESS), np.zeros(arms, np.int64), ())
+    return Bidders(private, costs.copy(), NO_CHANGES, new_record(_PROGRESS), np.zeros(arms, np.int64), ())
 
 
 def bad_bid(population: Population, arm: int, strategy: Strategy, bid: Any, round: int) -> InputError:
@@ -107,7 +107,7 @@ def enlist(bidders: Bidders, chosen: Mapping[int, Strategy], population: Populat
     if changes or len(bidders.changes) > 1:
         to_come = bidders.changes[bidders.progress["changes_made"] :].tolist()
         changes += [change for change in to_come if change[0] == NEVER or change[1] not in chosen]
-        bidders = bidders._replace(changes=np.array(sorted(changes, key=lambda change: change[0]), _CHANGE))
+        bidders = bidders._replace(changes=np.array(sorted(changes, key=lambda change: change[0]), CHANGE))
         bidders.progress["changes_made"] = 0
     if adaptive or any(arm in chosen for group in bidders.groups for arm in group.arms.tolist()):
         bidders = bidders._replace(groups=grouped([*members(bidders.groups, leaving=chosen), *adaptive]))
@@ -115,8 +115,9 @@ def enlist(bidders: Bidders, chosen: Mapping[int, Strategy], population: Populat
 
 
 @kernel
-def follow_plans(clock: Record, changes: Any, progress: Record, asks: Floats) -> None:
-    while changes[progress["changes_made"]]["round"] <= clock["round"]:
+def follow_plans(clock: Record, round: int, changes: Any, progress: Record, asks: Floats) -> None:
+    """Make the changes of ask that are due by this round."""
+    while changes[progress["changes_made"]]["round"] <= round:
         change = changes[progress["changes_made"]]
         asks[change["arm"]] = change["ask"]
         progress["changes_made"] += 1

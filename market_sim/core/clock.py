@@ -22,7 +22,8 @@ CLOCK = np.dtype(
 
 @kernel
 def pause(clock: Record) -> None:
-    clock["pause_after"] = clock["round"]
+    """Come back to Python after this round, whatever pause was planned."""
+    clock["pause_after"] = 0
 
 
 @kernel

@@ -56,4 +56,5 @@ def critical_payments(choose: Function) -> Function:
         raise InputError("critical_payments completes a method: write it as clear(self, view, state, award).")
     completed: Any = bind(clear, _choose=choose)
     completed.__wrapped__ = choose  # so that an edit to it is noticed
+    completed.reruns_a_winner = _BISECTIONS
     return step(completed) if is_step(choose) else completed

@@ -12,9 +12,9 @@ from market_sim.core.mechanism import Mechanism
 from market_sim.core.population import Population
 from market_sim.core.rewards import RewardLuck, fill_normal
 from market_sim.core.streams import Stream, generator
-from market_sim.core.tapes import MOST_KEPT, NO_TAPE, Reel, Source, Tape
+from market_sim.core.tapes import MOST_KEPT, NO_TAPE, Needs, Reel, Source, Tape
 
-_FIRST_HORIZON = 128
+_FIRST_HORIZON = 128  # rounds
 _WINDOW_DRAWS = 2**17  # drawn ahead by a run that shares nothing: they should stay in the processor's cache
 _SHORTEST_WINDOW = 256
 _MOST_AHEAD = 2**22  # draws, for all arms and job types
@@ -68,14 +68,16 @@ def tick(clock: Record, block: Block, luck: Floats) -> int:
 class _Link:
     """A block, and the generators as they stand after it. It never changes, so forks can share it."""
 
-    def __init__(self, draws: "Draws", widths: Widths, normal: bool, before: "_Link | None" = None) -> None:
+    def __init__(
+        self, draws: "Draws", widths: Widths, normal: bool, rounds: int, before: "_Link | None" = None
+    ) -> None:
         self._terms, self._next = (draws.lone(), widths, normal), None
         self._keep = draws.keep
         if not any(widths):
             self.block = _ENDLESS_BLOCK
             return
         round = before.block.last_round if before else 0
-        rows = min(max(3 * round, 128), max(_BLOCK_DRAWS // sum(widths), 1))
+        rows = min(max(rounds, round // 4, _FIRST_HORIZON), max(_BLOCK_DRAWS // sum(widths), 1) + draws.needs.rounds)
         self._states: dict[Stream, Any] = {}
         drawn = []
         for stream, width in zip(_STREAMS, widths, strict=True):
@@ -90,10 +92,11 @@ class _Link:
         jobs = np.searchsorted(draws.population.job_shares.cumsum()[:-1], drawn[0].ravel())
         self.block = Block(round + 1, round + rows, jobs, *drawn[1:])
 
-    def following(self) -> "_Link":
+    def following(self, rounds: int) -> "_Link":
+        """The next block. If it is yet to be drawn, it has about so many rounds."""
         if self._next is not None:
             return self._next
-        link = _Link(*self._terms, before=self)
+        link = _Link(*self._terms, rounds, before=self)
         link._keep = self._keep and link.block.last_round * sum(self._terms[1]) < MOST_KEPT
         if link._keep:
             self._next = link  # type: ignore[assignment]
@@ -110,14 +113,23 @@ class Draws:
     """All the randomness of one replication of one market.
 
     With `share`, the runs that use it on one thread draw each number once, for as long as those fit in memory.
-    `share` is the mechanism by which to guess whether they will.
+    `share` is the mechanism by which to guess whether they will. If so, their `needs` are drawn at once.
     """
 
-    def __init__(self, population: Population, replication: int = 0, share: Mechanism | None = None) -> None:
+    def __init__(
+        self, population: Population, replication: int = 0, share: Mechanism | None = None, needs: Needs | None = None
+    ) -> None:
         self.population, self.replication = population, replication
         draws_a_round = population.pulls_a_round * len(population.job_shares)
         self.keep = share is not None and population.likely_rounds(share) * draws_a_round < MOST_KEPT / 3
+        self.needs = needs if needs and self.keep else Needs(np.zeros(len(population), np.int64), 0)
         self._first_links: dict[tuple[Widths, bool], _Link] = {}
+
+    def cover(self, needs: Needs | None) -> bool:
+        """Whether drawing again for these needs would save nothing."""
+        if needs is None or not self.keep:
+            return True
+        return self.needs.rounds > 0 and needs.rounds <= self.needs.rounds + _FIRST_HORIZON
 
     def lone(self) -> "Draws":
         """The same draws, holding none."""
@@ -128,17 +140,17 @@ class Draws:
 
     def _new_reels(self) -> list[Reel]:
         population = self.population
-        shape, horizon = population.means.shape, min(population.rounds or _FIRST_HORIZON, _FIRST_HORIZON)
+        jobs, most = len(population.means), max(_MOST_AHEAD // population.means.size, 1)
+        horizon = min(population.rounds or _FIRST_HORIZON, _FIRST_HORIZON, most)
 
-        def reel(source: Source, shape: tuple[int, ...], stream: Stream) -> Reel:
-            ahead = min(horizon, max(_MOST_AHEAD // population.means.size, 1))
-            return Reel(source, shape, self.generator(stream), self.keep, ahead)
+        def reel(source: Source, jobs: int, stream: Stream) -> Reel:
+            return Reel(source, jobs, self.generator(stream), self.keep, self.needs, horizon)
 
         if population.has_steady_rewards:
-            reels = [reel(population.rewards, shape, Stream.REWARDS)]
+            reels = [reel(population.rewards, jobs, Stream.REWARDS)]
         else:
-            reels = [reel(RewardLuck(population.rewards.kind), (1, len(population)), Stream.REWARDS)]
-        return [*reels, reel(population.random_delays, shape, Stream.DELAYS)] if population.random_delays else reels
+            reels = [reel(RewardLuck(population.rewards.kind), 1, Stream.REWARDS)]
+        return [*reels, reel(population.random_delays, jobs, Stream.DELAYS)] if population.random_delays else reels
 
     @cached_property
     def _kept_reels(self) -> list[Reel]:
@@ -148,7 +160,9 @@ class Draws:
         return list(self._kept_reels) if self.keep else self._new_reels()
 
     def first_link(self, widths: Widths, normal: bool) -> _Link:
-        link = self._first_links.get((widths, normal)) or _Link(self, widths, normal)
+        link = self._first_links.get((widths, normal)) or _Link(
+            self, widths, normal, self.needs.rounds + _FIRST_HORIZON
+        )
         return self._first_links.setdefault((widths, normal), link) if self.keep else link
 
 
@@ -163,11 +177,11 @@ class Feed:
     def seek(self, round: int, widths: Widths) -> None:
         """Go to the block of the round after this one, taking so many numbers a round."""
         self.widths, self._link = widths, self._draws.first_link(widths, self._normal)
-        self._pass(round)
+        self._pass(round, round)
 
-    def _pass(self, round: int) -> None:
+    def _pass(self, round: int, ahead: int) -> None:
         while self._link.block.last_round <= round:
-            self._link = self._link.following()
+            self._link = self._link.following(ahead)
         self.block = self._link.block
 
     def _take_tapes(self) -> None:
@@ -181,7 +195,7 @@ class Feed:
         window = min(window, _MOST_AHEAD / (population.winners * len(population.job_shares)))
         self._reels = [reel.topped_up(pulls, round, int(horizon), int(window)) for reel in self._reels]
         self._take_tapes()
-        self._pass(round)
+        self._pass(round, int(horizon))
 
     def fork(self) -> Self:
         for reel in self._reels:

@@ -21,7 +21,9 @@ from numba.extending import (
 from market_sim.core.compile import type_attributes
 
 _NUMBERS = frozenset({int, float, np.int64, np.float64})
+_SINGLE = (bool, int, float, str, np.generic)
 _SHORTEST_TEXT = 32  # so that a text option seldom changes the compiled type
+_types: dict[Any, Any] = {}
 
 
 class Named(dict[str, Any]):
@@ -45,8 +47,29 @@ def as_record(values: Mapping[str, Any]) -> Any:
     return np.array([tuple(arrays.values())], np.dtype(layout, align=True))[0]
 
 
+def type_of(value: Any) -> Any:
+    """Numba's type for a value. Working it out takes longer than a short run, so it is done once for each form."""
+    try:
+        form = _form(value)
+    except TypeError:
+        return numba.typeof(value)
+    return _types[form] if form in _types else _types.setdefault(form, numba.typeof(value))
+
+
+def _form(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return type(value), value.dtype, value.ndim, value.flags.num
+    if isinstance(value, tuple):
+        return type(value), *map(_form, value)
+    if isinstance(value, Fields):
+        return value._numba_type_
+    if value is None or is_single(value):
+        return type(value)
+    raise TypeError
+
+
 def is_single(value: Any) -> bool:
-    return isinstance(value, bool | int | float | str | np.generic)
+    return isinstance(value, _SINGLE)
 
 
 class Fields:
@@ -62,7 +85,7 @@ class Fields:
         singles = as_record({name: value for name, value in values.items() if name not in others})
         packed = singles, (*others.values(), None)  # None keeps the tuple's layout from depending on its types
         kind = _type_with(methods) if methods else FieldsType
-        typed = kind(numba.typeof(singles), numba.typeof(packed[1]), tuple(others), frozen=methods is not None)
+        typed = kind(type_of(singles), type_of(packed[1]), tuple(others), frozen=methods is not None)
         vars(self).update(_names=tuple(others), _packed=packed, _numba_type_=typed)
 
     def holding(self, packed: tuple[Any, tuple[Any, ...]]) -> Self:

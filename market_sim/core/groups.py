@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from market_sim.core.arrays import Flags, Floats, Ints
+from market_sim.core.arrays import Flags, Floats, Ints, sharing
 from market_sim.core.compile import assemble, for_python, is_compiled, nothing
 from market_sim.core.diagnosis import PluginFault, blaming
 from market_sim.core.fields import Named, as_record, with_singles
@@ -19,9 +19,9 @@ from market_sim.core.view import Award
 Member = tuple[int, AdaptiveStrategy, Any]  # an arm, its strategy and its memory
 
 
+@sharing("arms", "options")
 class Group(NamedTuple):
-    """Arms that follow one @sharing("arms", "options")
-    class of strategy. If it compiles, `options` and `memories` are arrays, and else sequences."""
+    """Arms with one class of strategy. If it compiles, `options` and `memories` are arrays, and else sequences."""
 
     arms: Ints
     strategy: AdaptiveStrategy

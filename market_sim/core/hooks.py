@@ -4,12 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 
 from market_sim.core.compile import assemble, interpreted, is_step, nothing, unchecked
 from market_sim.core.diagnosis import blaming
-from market_sim.core.fields import Fields, Named, is_single
+from market_sim.core.fields import Fields, Named, is_single, type_of
 from market_sim.core.rule import Rule, takes_self
 
 _step: Any = None  # `assemble` binds it
@@ -47,8 +46,7 @@ def as_floats(value: Any) -> Any:
     """An entry of a compiled state. Whole numbers become floats, so that `count = 0` can later hold a half."""
     if isinstance(value, list):
         return np.array(value, None if np.asarray(value).dtype == bool else float)
-    is_whole = is_single(value) and np.asarray(value).dtype.kind in "iu"
-    return float(value) if is_whole else value
+    return float(value) if isinstance(value, (int, np.integer)) and not isinstance(value, bool) else value
 
 
 def as_state(rule: Rule, started: Any) -> Any:
@@ -70,4 +68,4 @@ def compiled_type(rule: Rule, *held: Any) -> Any:
     if not rule.compiles():
         return type(rule)
     with blaming(rule):
-        return type(rule), rule._numba_type_, *map(numba.typeof, held)
+        return type(rule), rule._numba_type_, *map(type_of, held)

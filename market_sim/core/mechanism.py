@@ -42,6 +42,10 @@ class Mechanism(Rule, abstract=True):
         """How many random numbers `view.luck` should hold in each round."""
         return 0
 
+    def rankings(self, setting: Setting) -> float:
+        """Roughly how many times `clear` ranks the arms. A slow rule is searched on a shorter copy of its market."""
+        return 1 + getattr(getattr(self.clear, "py_func", self.clear), "reruns_a_winner", 0) * setting.winners
+
     def suits(self, setting: Setting) -> bool:
         """Whether `compare` should offer it in this market, when no mechanism is named."""
         return True

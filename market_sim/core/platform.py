@@ -222,14 +222,14 @@ def replan(clock: Record, platform: PlatformState, accounts: Accounts) -> int:
     return NEVER if due is None else max(int(due), int(clock["round"]) + 1)
 
 
-def finish(clock: Record, platform: PlatformState, accounts: Accounts) -> Floats:
-    """Pay each arm's lump sum, and return those."""
-    lump_sums = np.zeros(len(accounts.paid))
+def finish(clock: Record, platform: PlatformState, accounts: Accounts) -> None:
+    """Pay each arm's lump sum."""
     if platform.mechanism.defines("finish"):
+        lump_sums = np.zeros(len(accounts.paid))
         _between_rounds("finish", clock, platform, accounts, lump_sums)
         check_payments(lump_sums, len(lump_sums), platform.mechanism.fines)
+        accounts.lump_sums[:] = lump_sums
         accounts.tally["spent"] += lump_sums.sum()
-    return lump_sums
 
 
 def refusal(fault: BadAward | BadPayment, mechanism: Mechanism, round: int) -> InputError:

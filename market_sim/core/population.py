@@ -21,6 +21,7 @@ from market_sim.core.view import Setting
 from market_sim.core.world import STEADY, World
 from market_sim.errors import InputError, suggest
 
+_ROUNDING = 1e-9  # of max_cost, a pull
 _LONGEST_WAIT = 10_000_000  # rounds, for an arm to join a run that only its budget ends
 
 
@@ -120,6 +121,10 @@ class Population:
             raise InputError(f"There is no arm {str(name)!r}. {suggest(str(name), self.names)}")
         return self._positions[str(name)]
 
+    def allowance(self, pulls: float = 1) -> float:
+        """The money that may be mere rounding, in the pay for so many pulls."""
+        return _ROUNDING * self.max_cost * max(pulls, 1)
+
     def truthful(self) -> "Population":
         """The same arms, all bidding their costs."""
         if not self.strategy_of.any():
@@ -156,7 +161,7 @@ class Population:
         return (
             self.rewards.random
             or self.has_random_rounds
-            or mechanism.draws(self.setting(mechanism)) > 0
+            or self.draws_luck(mechanism)
             or any(strategy.uses_luck for strategy in self.strategies_in_use.values())
             or not all(rule.compiles() for rule in self.rules(mechanism))
         )
@@ -202,6 +207,18 @@ class Population:
             return self._longest_run
         price = max(float(self.costs.mean()), self.max_cost / 10) * 0.8
         return min(self._longest_run, self.budget / (self.pulls_a_round * price))
+
+    def round_seconds(self, mechanism: Mechanism) -> float:
+        """A rough time for one round, to plan work by. No clock is read, so that no result depends on the machine."""
+        in_python = not all(rule.compiles() for rule in self.rules(mechanism))
+        return (3e-8 + 2e-9 * len(self) + 3e-5 * in_python) * mechanism.rankings(self._public_setting)
+
+    @cached_property
+    def _public_setting(self) -> Setting:
+        return replace(self.setting(None), means=np.empty((0, 0)))
+
+    def draws_luck(self, mechanism: Mechanism) -> bool:
+        return mechanism.draws(self.setting(mechanism)) > 0
 
     def check(self, mechanism: Mechanism) -> None:
         """Refuse at once what cannot run."""

@@ -57,6 +57,22 @@ def new_records(rounds: int | None, bears_costs: bool, shirked_cost: float, ledg
 
 
 @kernel
+def _borne(records: Records, accounts: Accounts, costs: Costs, arm: int) -> float:
+    return (accounts.pulls[arm] * costs.per_pull[arm] + costs.offset[arm]) * records.bears_costs
+
+
+@kernel
+def payoff_of(records: Records, accounts: Accounts, costs: Costs, arm: int) -> float:
+    return accounts.paid[arm] + accounts.lump_sums[arm] - _borne(records, accounts, costs, arm)
+
+
+@kernel
+def add_payoffs(records: Records, accounts: Accounts, costs: Costs, payoffs: Floats) -> None:
+    for arm in range(len(payoffs)):
+        payoffs[arm] = payoff_of(records, accounts, costs, arm)
+
+
+@kernel
 def add_totals(
     round: int, records: Records, accounts: Accounts, costs: Costs, means: Floats, worth: Record, row: Floats
 ) -> None:
@@ -64,13 +80,13 @@ def add_totals(
     for arm in range(len(accounts.pulls)):
         pulls += accounts.pulls[arm]
         reward += accounts.rewards[arm]
-        cost += accounts.pulls[arm] * costs.per_pull[arm] + costs.offset[arm]
+        cost += _borne(records, accounts, costs, arm)
         for job in range(len(means)):
             expected += (accounts.job_pulls[job, arm] if len(means) > 1 else accounts.pulls[arm]) * means[job, arm]
     if worth["changing"]:
         reward, expected = worth["reward"], worth["expected_reward"]
     row[0], row[1], row[2] = round, pulls, accounts.tally["idle_rounds"]
-    row[3], row[4], row[5], row[6] = reward, expected, accounts.tally["spent"], cost * records.bears_costs
+    row[3], row[4], row[5], row[6] = reward, expected, accounts.tally["spent"], cost
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import Any
 import numba
 
 from market_sim.core.accounts import post, reserve
+from market_sim.core.batch import Batch, go_on
 from market_sim.core.bidders import bidder_phases, follow_plans
 from market_sim.core.clock import call_off
 from market_sim.core.compile import assemble, bind, for_python, in_python
@@ -36,7 +37,7 @@ def open_round(state: State, draws: Block) -> None:
     row = tick(clock, draws, board.luck)
     invite(clock, supply, accounts.pulls, platform.floor.dismissed, draws.presence, row, board.invited)
     change(clock, production, board, accounts.pulls, draws.world, row)
-    follow_plans(clock, bidders.changes, bidders.progress, bidders.asks)
+    follow_plans(clock, clock["round"], bidders.changes, bidders.progress, bidders.asks)
     adapt(clock, bidders, board.invited, draws.strategies, row)
 
 
@@ -62,13 +63,15 @@ def close_round(state: State, tapes: Tapes) -> bool:
     return True
 
 
-def play(state: State, draws: Block, tapes: Tapes) -> None:
-    """Rounds, until the next pause."""
-    clock = state.clock
-    while clock["round"] < clock["pause_after"]:
+def play(state: State, draws: Block, tapes: Tapes, batch: Batch) -> None:
+    """Rounds, until the next pause that needs Python."""
+    clock, _, production, bidders, _, accounts, records = state
+    while clock["round"] < clock["pause_after"] or go_on(
+        batch, clock, bidders.asks, records, accounts, bidders.costs, production.means, production.worth
+    ):
         open_round(state, draws)
         if clock["bids_due"]:  # standing bids need not be entered again
-            receive(state.platform.board, state.bidders.asks)
+            receive(state.platform.board, bidders.asks)
             clock["bids_due"] = False
         close_round(state, tapes)
 
@@ -95,9 +98,8 @@ class Round:
         self.play, self.open, self.close = (
             for_python(assemble(whole, **halves)) for whole in (play, _open_held, _close_held)
         )
-        self._store = (
-            for_python(assemble(store, _for=halves["close_round"])) if compiles else None
-        )  # cached only if they are
+        # Tied to the phases, so that it is cached only if they are.
+        self._store = for_python(assemble(store, _for=halves["close_round"])) if compiles else None
         self._close_in_python = in_python(close_round, **self.each)
         self._held_type: HeldType | None = None
 

@@ -3,12 +3,12 @@
 import copy
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NoReturn, Self
 
-import numpy as np
-
 from market_sim.core import faults
-from market_sim.core.arrays import Floats, Ints
+from market_sim.core.arrays import Floats
+from market_sim.core.batch import NO_BATCH, Batch
 from market_sim.core.bidders import enlist
 from market_sim.core.clock import NEVER
 from market_sim.core.compile import for_python
@@ -19,22 +19,21 @@ from market_sim.core.mechanism import Mechanism
 from market_sim.core.pace import Pace
 from market_sim.core.platform import finish, receive, replan
 from market_sim.core.population import Population
-from market_sim.core.records import LEDGER_CHUNK, TOTALS, LedgerSink, add_totals, ledger_buffer
+from market_sim.core.readings import Readings
+from market_sim.core.records import LEDGER_CHUNK, LedgerSink, ledger_buffer
 from market_sim.core.round import Round, round_for
 from market_sim.core.state import first_state
 from market_sim.core.stopping import stop_if_asked
 from market_sim.core.strategy import Strategy
-from market_sim.core.supply import end_if_deserted, utilisation
+from market_sim.core.supply import end_if_deserted
 from market_sim.core.vetting import vet
 from market_sim.errors import EndlessRun
 
-_ARM_ROUNDS_BETWEEN_PAUSES = 10_000_000  # a few hundredths of a second, so that Ctrl-C is heard
-_PYTHON_ROUNDS = 500
-_ALL = slice(None)
-_receive, _add_totals = for_python(receive), for_python(add_totals)
+_SECONDS_BETWEEN_PAUSES = 0.02  # so that Ctrl-C is heard
+_receive = for_python(receive)
 
 
-class Run:
+class Run(Readings):
     """One run of one market under one mechanism. No pause changes its result."""
 
     stalled = False
@@ -46,10 +45,10 @@ class Run:
             vet(rule)
         self.population, self.mechanism, self.running = population, mechanism, True
         self.state = first_state(population, mechanism, ledger is not None)
-        self.lump_sums = np.zeros(len(population))
         self._sink, self._assigned = ledger, dict[int, Strategy]()
         self._feed = Feed(draws, self._widths(), mechanism.luck == "normal")
         self._pace, self._replan_after = Pace.of(population), 0
+        self._stride = math.ceil(_SECONDS_BETWEEN_PAUSES / population.round_seconds(mechanism))
         self._round: Round | None = None
         self._held: Held | None = None  # dropped whenever the state or the draws are replaced
         self.attend()
@@ -70,17 +69,20 @@ class Run:
 
     def advance(self, until: int = NEVER) -> None:
         """Play until so many rounds are done, or the run ends."""
-        stride = _ARM_ROUNDS_BETWEEN_PAUSES // len(self.population) if self.phases.compiles else _PYTHON_ROUNDS
         while self.running and (round := self.round) < until:
             stop_if_asked()
             clock = self.state.clock
-            clock["pause_after"] = min(until, round + stride, clock["pause_after"])
-            try:
-                self.phases.play(self.state, self._feed.block, self._feed.tapes)
-            except Exception as error:
-                self.fail(error)
+            clock["pause_after"] = min(until, round + self._stride, clock["pause_after"])
+            self.play()
             self.attend()
         self.flush()
+
+    def play(self, batch: Batch = NO_BATCH) -> None:
+        """Up to the next pause that needs Python."""
+        try:
+            self.phases.play(self.state, self._feed.block, self._feed.tapes, batch)
+        except Exception as error:
+            self.fail(error)
 
     def _hold(self) -> Held:
         self._held = self.phases.hold(self.state, self._feed.block, self._feed.tapes)
@@ -129,7 +131,7 @@ class Run:
         twin._feed.top_up(twin.pulls, self.round - 1, 1)
         twin.state.clock["round"] -= 1
         twin.state.clock["pause_after"] = self.round
-        round_for(twin.state, compiled=False).play(twin.state, twin._feed.block, twin._feed.tapes)
+        round_for(twin.state, compiled=False).play(twin.state, twin._feed.block, twin._feed.tapes, NO_BATCH)
 
     def attend(self, draw_ahead: bool = True) -> None:
         """Do what is due between two rounds, and set the next pause."""
@@ -149,16 +151,25 @@ class Run:
             self._replan_after = replan(state.clock, state.platform, state.accounts)
         if round == self._pace.due:
             self._judge_pace()
-        state.clock["pause_after"] = min(last_round, self._feed.block.last_round, self._replan_after, self._pace.due)
+        self._set_pause()
+
+    def _set_pause(self) -> None:
+        due = self.population.rounds or NEVER, self._feed.block.last_round, self._replan_after, self._pace.due
+        self.state.clock["pause_after"] = min(due)
+
+    def meet(self, draws: Draws) -> None:
+        """Before round 1, take other luck."""
+        self._feed, self._held = Feed(draws, self._feed.widths, self.mechanism.luck == "normal"), None
+        self._set_pause()
 
     def _may_lack_draws(self, round: int) -> bool:
         ends = self.state.clock["drawn_until"], self._feed.block.last_round
         return round >= min(ends) or self.population.random_delays is not None
 
     def _judge_pace(self) -> None:
-        changes_to_come = len(self.state.bidders.changes) - 1 - self.state.bidders.progress["changes_made"]
+        bids_will_change = len(self.state.bidders.changes) - 1 > self.state.bidders.progress["changes_made"]
         try:
-            self._pace = self._pace.judged(self.spent, self.population.budget, self.mechanism, changes_to_come > 0)
+            self._pace = self._pace.judged(self.spent, self.population.budget, self.mechanism, bids_will_change)
         except EndlessRun:
             self.end()
             self.stalled = self.population.has_turnover and self.spent > 0  # the arms that it would hire have gone
@@ -170,7 +181,7 @@ class Run:
         if self.running:
             self.running, state = False, self.state
             try:
-                self.lump_sums = finish(state.clock, state.platform, state.accounts)
+                finish(state.clock, state.platform, state.accounts)
             except Exception as error:
                 self.fail(error)
             self.flush()
@@ -184,9 +195,6 @@ class Run:
 
     def assign(self, chosen: Mapping[int, Strategy]) -> None:
         """From the next round on, the arms at these positions follow these strategies, with fresh memories."""
-        self.retrain(chosen)
-
-    def retrain(self, chosen: Mapping[int, Strategy]) -> None:
         before = self.state.bidders
         bidders = enlist(before, chosen, self.population, self.round)
         self._assigned, self.state.clock["bids_due"] = {**self._assigned, **chosen}, True
@@ -200,15 +208,24 @@ class Run:
                 clock = self.state.clock
                 clock["pause_after"] = min(clock["pause_after"], self._feed.block.last_round)
 
+    def follow(self, changes: Any) -> None:
+        """Take these timed changes of ask in place of its own. Any that are past are made in the next round."""
+        self.state, self._held = self.state._replace(bidders=self.state.bidders._replace(changes=changes)), None
+        self.state.bidders.progress["changes_made"] = 0
+
     def strategy(self, arm: int) -> Strategy:
         return self._assigned[arm] if arm in self._assigned else self.population.strategy(arm)
+
+    def restart(self, arm: int, strategy: Strategy) -> None:
+        """As `assign`, but any agent that stands for the arm stays."""
+        Run.assign(self, {arm: strategy})
 
     def set_cost(self, arm: int, cost: float) -> None:
         """Later pulls cost this much. The arm's strategy starts again, from the new cost."""
         costs = self.state.bidders.costs
         costs.offset[arm] += self.pulls[arm] * (costs.per_pull[arm] - cost)
         costs.per_pull[arm] = cost
-        self.retrain({arm: self.strategy(arm)})
+        self.restart(arm, self.strategy(arm))
 
     def remove(self, arm: int | slice) -> None:
         """The arm leaves at once, and keeps what it has earned."""
@@ -245,48 +262,11 @@ class Run:
         vars(self).update(pickled, state=fork(pickled["state"]))  # NumPy loses writes to a record that was unpickled
 
     @property
-    def round(self) -> int:
-        """The rounds played so far. Within a round, it is that round."""
-        return int(self.state.clock["round"])
-
-    @property
-    def spent(self) -> float:
-        return float(self.state.accounts.tally["spent"])
-
-    @property
-    def pulls(self) -> Ints:
-        return self.state.accounts.pulls
-
-    @property
     def asks_vary(self) -> bool:
         return len(self.state.bidders.changes) > 1 or bool(self.state.bidders.groups)
 
-    def paid(self, arms: int | slice = _ALL) -> Any:
-        """Lump sums included."""
-        return self.state.accounts.paid[arms] + self.lump_sums[arms]
 
-    def payoffs(self, arms: int | slice = _ALL) -> Any:
-        costs = self.state.bidders.costs
-        borne = self.pulls[arms] * costs.per_pull[arms] + costs.offset[arms]
-        return self.paid(arms) - borne * self.state.records.bears_costs
-
-    @property
-    def utilisation(self) -> Floats:
-        return utilisation(self.state.supply, self.pulls, self.round)
-
-    @property
-    def reward(self) -> float:
-        """The worth of the rounds so far."""
-        return float(self.totals()[TOTALS.index("reward")])
-
-    def totals(self) -> Floats:
-        """The running TOTALS."""
-        state, row = self.state, np.empty(len(TOTALS))
-        costs, production = state.bidders.costs, state.production
-        _add_totals(self.round, state.records, state.accounts, costs, production.means, production.worth, row)
-        return row
-
-    def history(self) -> Floats:
-        """The TOTALS at each checkpoint so far, ending with this round's."""
-        records = self.state.records
-        return np.concatenate([records.history[: records.checkpoints.searchsorted(self.round)], self.totals()[None]])
+def advance_liars(run: Run, until: int = NEVER) -> None:
+    """A lie that leaves nobody to hire ends the market, not the analysis."""
+    with suppress(EndlessRun):
+        run.advance(until)

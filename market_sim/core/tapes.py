@@ -37,6 +37,13 @@ class Tape(NamedTuple):
 NO_TAPE = Tape(np.empty((0, 0)), np.empty(0, np.int64), np.empty(0, np.int64))
 
 
+class Needs(NamedTuple):
+    """How far a run is likely to get, as an earlier one shows. No result depends on it."""
+
+    pulls: Ints
+    rounds: int
+
+
 class _Stretches(NamedTuple):
     """Each arm's part of the values, and its place in its own stream of random numbers."""
 
@@ -110,15 +117,18 @@ def _top_up_for(source: type[Source]) -> Callable[..., bool]:
 class Reel:
     """Keeps a tape filled. With `keep` it holds every draw, for runs to share; else only those to come."""
 
-    def __init__(self, source: Source, shape: tuple[int, ...], seeds: np.random.Generator, keep: bool, horizon: int):
-        jobs, arms = shape
-        start, room, offset, limit, pulls = np.zeros((5, arms), np.int64)
+    def __init__(self, source: Source, jobs: int, seeds: np.random.Generator, keep: bool, needs: Needs, horizon: int):
+        """It starts with the draws that are needed, and those of `horizon` rounds more."""
+        arms = len(needs.pulls)
+        start, room, offset, limit = np.zeros((4, arms), np.int64)
         states = seeds.bit_generator.random_raw((arms, _STATE_WORDS))
         spare = _SPARE if jobs * arms * _SPARE < MOST_KEPT / 4 else 2
         self._source, self._own = source, _Stretches(start, room, states, np.zeros(1, np.int64), keep, spare)
-        self.tape = Tape(np.empty((jobs, arms * ((horizon + spare) | spare // 2 | 1))), offset, limit)
+        length = arms * ((horizon + spare) | spare // 2 | 1) + 2 * int(needs.pulls.sum())
+        self.tape = Tape(np.empty((jobs, length)), offset, limit)
         self.lent = False  # to a fork, so that the draws already passed must stay
-        self._fill(pulls, 0, horizon)
+        while not self._fill(*needs, horizon):
+            self._grow()
 
     def topped_up(self, pulls: Ints, round: int, horizon: int, window: int) -> "Reel":
         """This reel or a run's own copy, drawn ahead at each arm's pace so far. No result depends on that guess.

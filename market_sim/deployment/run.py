@@ -49,6 +49,6 @@ class RealRun(Run):
         self.attend_if_due()
         return took_place
 
-    def payments(self) -> dict[int, float]:
-        award = self.state.platform.award
-        return dict(zip(award.winners[: self.hired].tolist(), award.payments[: self.hired].tolist(), strict=True))
+    def payments(self, count: int | None = None) -> dict[int, float]:
+        """Its award counts from the hire, and not from the end of the round."""
+        return super().payments(self.hired)

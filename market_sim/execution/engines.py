@@ -43,9 +43,8 @@ def likely_seconds(engine: Engine, population: Population, mechanism: Mechanism)
     """A rough time for one run, to share out work and to warn of long jobs."""
     arms, rules = len(population), population.rules(mechanism)
     adaptive = sum(isinstance(strategy, AdaptiveStrategy) for strategy in population.deviations.values())
-    start, round = 1e-4 + 1e-6 * arms, 3e-8 + 3e-9 * arms + 1e-8 * adaptive
+    start, round = 1e-4 + 1e-6 * arms, population.round_seconds(mechanism) + 1e-9 * arms  # the last is for drawing
+    round += adaptive * (1e-8 if all(rule.compiles() for rule in rules) else 2e-6)
     if needs_agents(engine, rules):
         start, round = 3e-4 + 6e-6 * arms, round + 7e-6 + 7e-8 * arms
-    if not all(rule.compiles() for rule in rules):
-        round += 3e-5 + 2e-6 * adaptive
     return start + 0.5 * mechanism.defines("replan") + round * population.likely_rounds(mechanism)

@@ -22,9 +22,9 @@ from market_sim.execution.code import UsersCode
 
 Arrays = dict[str, Any]  # NumPy arrays by name: what a task returns, and all that is kept to resume from
 
-_WORTH_THREADS = 0.02  # seconds of work
+_WORTH_THREADS = 0.01  # seconds of work
 _WORTH_PROCESSES = 6.0
-_SHORTEST_RUN_FOR_THREADS = 1e-3
+_SHORTEST_RUN_FOR_THREADS = 2.5e-4
 _MOST_IN_FLIGHT = 1024
 _PICKLING = Lock()  # all threads share the list of modules that travel
 
@@ -130,7 +130,9 @@ def _serve(lifeline: Connection) -> None:
 
 
 def _gather(pool: Executor, tasks: dict[int, Task], as_call: Callable[[Task], Call]) -> Iterator[tuple[int, Arrays]]:
-    waiting, pending = list(reversed(tasks)), dict[Future[Arrays], int]()
+    """The longest tasks go first, so that none is left to run alone at the end."""
+    waiting = sorted(tasks, key=lambda number: (tasks[number].seconds, -number))
+    pending: dict[Future[Arrays], int] = {}
     try:
         while waiting or pending:
             while waiting and len(pending) < _MOST_IN_FLIGHT:

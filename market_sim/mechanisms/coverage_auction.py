@@ -71,10 +71,14 @@ class CoverageAuction(ms.Mechanism):
     def suits(self, setting: ms.Setting) -> bool:
         return setting.facts.keys() >= {"starts", "tasks", "weights"}
 
+    def rankings(self, setting: ms.Setting) -> float:
+        return setting.winners**1.5  # as measured: each winner's price takes most of an auction without it
+
     def start(self, setting: ms.Setting) -> dict[str, Any]:
         arms = setting.arms
         own_tasks = {"starts": np.arange(arms + 1), "tasks": np.arange(arms), "weights": np.ones(arms)}
         tasks = {name: (setting.facts if self.suits(setting) else own_tasks)[name] for name in own_tasks}
+        tasks |= {name: tasks[name].astype(np.uint32) for name in ("starts", "tasks")}  # so none is checked for a sign
         by_task = {name: np.zeros(len(tasks["weights"])) for name in ("covered", "covered_by_rivals")}
         return tasks | by_task | {name: np.zeros(arms) for name in ("index", "scores", "rivals_scores")}
 
@@ -94,10 +98,8 @@ class CoverageAuction(ms.Mechanism):
             winner, score = _take_best(view, state, state.covered, state.scores)
             if score == 0:
                 break
-            award.winners[count], award.payments[count] = (
-                winner,
-                _critical_bid(view, state, winner, view.winners - count),
-            )
+            award.winners[count] = winner
+            award.payments[count] = _critical_bid(view, state, winner, view.winners - count)
             _cover(state, state.covered, winner)
             count += 1
         return count

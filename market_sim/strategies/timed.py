@@ -9,6 +9,10 @@ _Round = Annotated[int, Field(ge=1, le=limits.MAX_ROUNDS)]
 _Bid = Annotated[float, Field(gt=0)] | Literal["abstain", "cost"]
 
 
+def as_ask(bid: float | str, cost: float) -> float:
+    return {"abstain": ms.ABSTAIN, "cost": cost}[bid] if isinstance(bid, str) else bid
+
+
 class Timed(ms.TimedStrategy):
     """Changes its bid at set rounds, and bids its cost before the first."""
 
@@ -17,5 +21,4 @@ class Timed(ms.TimedStrategy):
     )
 
     def plan(self, cost: float) -> list[tuple[int, float]]:
-        words = {"abstain": ms.ABSTAIN, "cost": cost}
-        return [(round, words[bid] if isinstance(bid, str) else bid) for round, bid in self.bids]
+        return [(round, as_ask(bid, cost)) for round, bid in self.bids]

@@ -57,7 +57,8 @@ class Coverage(ms.World):
         return pd.DataFrame({"arm": np.arange(arms).repeat(per_arm), "task": covered, "weight": 1.0})
 
     def start(self, setting: ms.Setting) -> dict[str, Any]:
-        return {**setting.facts, "best": np.zeros(len(setting.facts["weights"]))}
+        unsigned = {name: setting.facts[name].astype(np.uint32) for name in ("starts", "tasks")}  # quicker as indices
+        return {**setting.facts, **unsigned, "best": np.zeros(len(setting.facts["weights"]))}
 
     @ms.step
     def worth(self, scene: ms.Scene, state: Any, winners: Any, rewards: Floats) -> float:

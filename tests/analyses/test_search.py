@@ -1,5 +1,6 @@
 """Plans, the shared runs that play them, and the search among them."""
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,8 +8,10 @@ from support import four_arms, small
 
 import market_sim as ms
 from market_sim.analyses.lies import COST, HONEST, SIT_OUT, Plan, Reaction, Shirk
-from market_sim.analyses.reruns import Reruns
-from market_sim.analyses.search import PlanSearch, best_plan
+from market_sim.analyses.reruns import Reruns, as_strategies
+from market_sim.analyses.responses import responder
+from market_sim.core.draws import Draws
+from market_sim.core.run import Run, advance_liars
 from market_sim.execution.grid import Grid
 
 BIDS = st.sampled_from([COST, SIT_OUT, 0.2, 0.7])
@@ -21,15 +24,53 @@ def reruns_of(scenario, engine="auto"):
     return Reruns(engine, cell.population, cell.mechanism)
 
 
-@pytest.mark.parametrize("engine", ["auto", "mesa"])
-@settings(max_examples=25, derandomize=True, deadline=None)
-@given(profiles=st.lists(PROFILES, min_size=1, max_size=6), standing=PROFILES)
-def test_forked_runs_end_as_whole_runs_do(engine, profiles, standing):
-    liar = {"name": "inflating", "arms": "a1"}
-    reruns = reruns_of(small(budget=60, arms={"delay": [1, 2]}, strategies=[liar]), engine)
-    for profile, play in zip(profiles, reruns.play_all(0, profiles, standing), strict=True):
-        whole = reruns.play(0, {**standing, **profile})
-        assert (play.payoffs.tolist(), play.rounds) == (whole.payoffs.tolist(), whole.rounds)
+LIARS = [{"name": "inflating", "arms": "a1"}, {"name": "timed", "bids": [[9, 0.9]], "arms": "a3"}]
+CHANGING = {"arms.presence": 0.8, "arms.capacity": 150, "world": "drifting", "world.every": 50, "min_quality": 0.3}
+MARKETS = {
+    "blocked": ("auto", {"budget": 60, "arms.delay": [1, 2], "strategies": LIARS}),
+    "on Mesa": ("mesa", {"budget": 60, "arms.delay": [1, 2], "strategies": LIARS}),
+    "past its first draws": ("auto", {"mechanisms": "thompson-auction", "budget": None, "rounds": 900}),
+    "changing": ("auto", {"budget": 600, **CHANGING}),
+    "random delays": ("auto", {"budget": 300, "arms.delay": 2, "arms.delay_distribution": "geometric"}),
+    "one that a lie can stall": ("auto", {"mechanisms": "flat-price", "flat-price.price": 0.6, "budget": 300}),
+}
+
+
+@pytest.mark.parametrize(("engine", "keys"), MARKETS.values(), ids=list(MARKETS))
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(batches=st.lists(st.tuples(st.lists(PROFILES, min_size=1, max_size=6), PROFILES), min_size=1, max_size=3))
+def test_runs_that_share_their_first_rounds_end_as_whole_runs_do(engine, keys, batches):
+    reruns = reruns_of(small().replace(keys), engine)
+    for replication, (profiles, standing) in enumerate(batches):
+        for profile, play in zip(profiles, reruns.play_all(replication, profiles, standing), strict=True):
+            population = reruns.population.with_strategies(as_strategies({**standing, **profile}))
+            advance_liars(whole := Run(population, reruns.mechanism, Draws(population, replication)))
+            assert (play.payoffs.tolist(), play.pulls.tolist()) == (whole.payoffs().tolist(), whole.pulls.tolist())
+            assert (play.rounds, play.reward, play.spent) == (whole.round, whole.reward, whole.spent)
+
+
+def test_short_runs_come_back_to_python_seldom(monkeypatch):
+    reruns, calls, play = reruns_of(small(budget=300)), [], Run.play
+    profiles = [{0: Plan.of((1, SIT_OUT), (round, COST))} for round in range(2, 102)]
+    reruns.play_all(0, profiles)
+    monkeypatch.setattr(Run, "play", lambda *arguments: calls.append(play(*arguments)))
+    reruns.play_all(1, profiles)
+    assert 1 <= len(calls) < len(profiles) / 10
+
+
+def test_luck_that_a_users_start_draws_is_fresh_in_each_replication_and_shared_within_it():
+    class DrawsItsPrice(ms.Mechanism):
+        def start(self, setting):
+            return {"price": 0.5 + np.random.default_rng().random() / 2}
+
+        @ms.step
+        def clear(self, view, state, award):
+            return ms.pull_best(view, view.bids, award, state.price)
+
+    reruns = reruns_of(small(mechanisms=DrawsItsPrice, budget=None, rounds=20))
+    spent = [{play.spent for play in reruns.play_all(at, [{}, {0: Plan.of((3, 0.7))}])} for at in range(3)]
+    assert list(map(len, spent)) == [1, 1, 1]
+    assert len(set.union(*spent)) == 3
 
 
 @pytest.mark.parametrize(
@@ -61,14 +102,12 @@ def test_a_reactive_bid_follows_the_last_round():
 
 
 def test_the_best_plan_replays_and_beats_the_best_constant_bid():
-    reruns, found = reruns_of(four_arms()), {}
-
-    def score(plans):
-        return [play.payoffs[2] for play in reruns.play_all(0, [{2: plan} for plan in plans])]
-
-    for timed in (False, True):
-        plan, found[timed] = best_plan(score, PlanSearch(0.5, 1, 1631, 1e-9), timed=timed)
-        replayed = ms.run(four_arms(strategies=[{**plan.entry(), "arms": "c"}])).arms.payoff[2]
-        assert plan.is_constant != timed
-        assert replayed == pytest.approx(score([HONEST])[0] + found[timed])
+    [cell], found = Grid(four_arms()).cells, {}
+    with responder("auto", cell.population, cell.mechanism, held=1) as players:
+        honest = players.play(0, {}).payoffs[2]
+        for timed, respond in ((False, players.best_constant_plan), (True, players.best_plan)):
+            plan, found[timed] = respond({2: HONEST}, 2, 0.0, range(1))
+            replayed = ms.run(four_arms(strategies=[{**plan.entry(), "arms": "c"}])).arms.payoff[2]
+            assert plan.is_constant != timed
+            assert replayed == pytest.approx(honest + found[timed])
     assert found[True] > found[False] > 0

@@ -1,12 +1,15 @@
 """A fork is independent, and no way of holding the draws changes a result."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import small
 
 from market_sim.core import draws, tapes
+from market_sim.core.arrays import new_record
 from market_sim.core.draws import Draws
+from market_sim.core.forking import Rewindable
 from market_sim.core.run import Run
 from market_sim.scenario.drawing import draw_population
 from market_sim.strategies import Strategy
@@ -67,3 +70,23 @@ def test_shared_draws_stop_being_kept_at_a_limit_whatever_was_guessed(unbroken, 
     assert [ending(Run(POPULATION, MECHANISM, shared)) for _ in range(2)] == [unbroken] * 2
     assert shared.keep
     assert max(reel.tape.values.size for reel in shared.reels()) <= 2**14
+
+
+@pytest.mark.parametrize("extra", [None, [1, 2]])
+def test_a_rewound_value_is_as_it_first_was_whatever_it_holds(extra):
+    by_column, record = np.asfortranarray(np.arange(6.0).reshape(2, 3)), new_record(np.dtype([("count", "i8")]))
+    rewindable = Rewindable((by_column, by_column, record, np.empty(0), extra))
+    assert rewindable.is_all_arrays == (extra is None)
+    for _ in range(2):
+        array, alias, own, _, other = rewindable.rewound()
+        assert (array.tolist(), array.flags.f_contiguous, own["count"], other) == (by_column.tolist(), True, 0, extra)
+        array[0, 1], own["count"] = 9, 5
+        (other or []).clear()
+        assert (alias[0, 1], by_column[0, 1], record["count"]) == (9, 1, 0)
+
+
+def test_a_fork_shares_a_groups_options_and_copies_its_memories():
+    run = started(population=POPULATION.with_strategies({0: Strategy.build("win-raise")}))
+    [group], [twin] = run.state.bidders.groups, run.fork().state.bidders.groups
+    assert twin.options is group.options
+    assert not np.shares_memory(twin.memories, group.memories)

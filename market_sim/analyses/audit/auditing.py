@@ -78,9 +78,7 @@ def likely_audit_seconds(population: Population, mechanism: Mechanism, effort: i
     """A rough time on one core, once all is compiled. An answer that stays unclear takes a few times as long."""
     run, arms = run_seconds(population, mechanism, population.likely_rounds(mechanism)), len(population)
     short = min(run, effort * run_seconds(population, mechanism, 2000))
-    full_runs = (
-        100 + arms + 8 * min(arms, MOST_ARMS_BOUNDED) + 900 * (mechanism.draws(population.setting(mechanism)) > 0)
-    )
+    full_runs = 100 + arms + 8 * min(arms, MOST_ARMS_BOUNDED) + 900 * population.draws_luck(mechanism)
     return 0.3 + effort * (min(arms, 100) * RUNS_PER_ARM * short + full_runs * run)
 
 
@@ -154,7 +152,7 @@ def _audit(
         return job.grid.table([(cell, pd.DataFrame(part)) for cell, part in zip(cells, parts, strict=True)])
 
     rounds, payments = stacked(own["probes"] for own in probed), stacked(map(_payments, surveys))
-    in_a_round = verdicts.judge_rounds(rounds, sum(own.market.rounds for own in surveys), populations[0].max_cost)
+    in_a_round = verdicts.judge_rounds(rounds, sum(own.market.rounds for own in surveys), populations[0])
     if all("suspects" in own for own in probed):
         in_every_draw, draws = all(own["in_every_draw"] for own in probed), sum(int(own["draws"]) for own in probed)
         suspects = stacked(own["suspects"] for own in probed)
@@ -162,7 +160,7 @@ def _audit(
     judged = [
         in_a_round,
         _judge_lies("run_truthful", inquiries),
-        verdicts.judge_payments(payments, populations[0].max_cost),
+        verdicts.judge_payments(payments, populations[0].allowance()),
         verdicts.judge_losses(losses, surveys),
         verdicts.judge_spending(surveys),
         *([_judge_lies("effort_pays", inquiries)] if populations[0].shirking is not None else []),

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +12,16 @@ from market_sim.analyses.audit.market import Market
 from market_sim.analyses.audit.survey import Survey
 from market_sim.analyses.evidence import Evidence, until_decided
 from market_sim.analyses.lies import HONEST, Given, Lie
-from market_sim.analyses.reruns import Play, Profile, Reruns
+from market_sim.analyses.reruns import Profile, Reruns
 from market_sim.analyses.stages import Stages
 from market_sim.core.arrays import Floats
+from market_sim.core.readings import Play
 from market_sim.execution import Arrays
 
 FIRST_FRESH = 1000  # the first replication on which lies are scored. The search never uses one from here on
-SECONDS_IN_A_TASK = 0.25
 
 _OUTCOME = ("truthful_payoff", "payoff", "reward_change", "pulls")
+_FEWEST_IN_A_TASK = 24  # lies, as each task draws the luck and plays honesty again
 _LEAST_SECONDS, _LEAST_RUNS = 3.0, 1500
 
 
@@ -27,6 +29,12 @@ def paired(reruns: Reruns, replication: int, profiles: Sequence[Profile]) -> lis
     """For each profile, the run in which its arms bid their costs, and the run in which they lie."""
     plays = reruns.play_all(replication, [own for lies in profiles for own in (dict.fromkeys(lies, HONEST), lies)])
     return list(zip(plays[::2], plays[1::2], strict=True))
+
+
+def outcome(arm: int, honest: Play, lying: Play) -> tuple[float, ...]:
+    """Its _OUTCOME."""
+    change = lying.reward - honest.reward
+    return honest.payoffs[arm], lying.payoffs[arm], change, max(honest.pulls[arm], lying.pulls[arm])
 
 
 @dataclass(eq=False, kw_only=True)
@@ -38,6 +46,7 @@ class Case(Evidence):
     lies: Profile
     kind: str
     outcomes: Floats = field(default_factory=lambda: np.empty((0, 0, len(_OUTCOME))))  # [run, arm, _OUTCOME]
+    trace: Any = None  # of its first run
 
     @classmethod
     def of(cls, survey: Survey, lies: Profile, kind: str, risk: float, seen: Iterable[float] = ()) -> "Case":
@@ -83,17 +92,12 @@ class Case(Evidence):
 
 def _play(market: Market, profiles: Sequence[Profile], wanted: Sequence[range]) -> Arrays:
     """The outcomes of each profile's arms, in each of the runs that are wanted of it."""
-    reruns, rows = market.reruns(), defaultdict(list)
+    reruns, rows = market.reruns(), defaultdict[int, list[Any]](list)
     for run in range(min(runs.start for runs in wanted), max(runs.stop for runs in wanted)):
         due = [at for at, runs in enumerate(wanted) if run in runs]
-        for at, (honest, lying) in zip(
-            due, paired(reruns, FIRST_FRESH + run, [profiles[at] for at in due]), strict=True
-        ):
-            change = lying.reward - honest.reward
-            for arm in profiles[at]:
-                rows[at].append(
-                    (honest.payoffs[arm], lying.payoffs[arm], change, max(honest.pulls[arm], lying.pulls[arm]))
-                )
+        pairs = paired(reruns, FIRST_FRESH + run, [profiles[at] for at in due])
+        for at, pair in zip(due, pairs, strict=True):
+            rows[at] += [outcome(arm, *pair) for arm in profiles[at]]
     return {"outcomes": np.array([row for at in range(len(profiles)) for row in rows[at]], float)}
 
 
@@ -104,8 +108,8 @@ def sample(sizes: Mapping[Case, int]) -> Stages[None]:
         by_market[id(case.market.population), id(case.market.mechanism)].append(case)
     for cases in by_market.values():
         market = cases[0].market
-        room = max(SECONDS_IN_A_TASK / market.seconds, 4)
-        stride, together = max(int(room / (len(cases) + 2)), 1), math.ceil(max(room, 24))
+        room = max(market.runs_in_a_task(sum(sizes[case] - case.runs for case in cases)), 4)
+        stride, together = max(int(room / (len(cases) + 2)), 1), math.ceil(max(room, _FEWEST_IN_A_TASK))
         for first in range(min(case.runs for case in cases), max(sizes[case] for case in cases), stride):
             spans = {case: range(max(case.runs, first), min(sizes[case], first + stride)) for case in cases}
             due = [case for case in cases if spans[case]]

@@ -20,7 +20,6 @@ SHIRKING = "shirking"
 RUNS_PER_ARM = 50  # roughly, on each replication
 
 Attempt = tuple[int, Lie]  # an arm and its lie
-_STEPS = 3
 
 
 class Finalist(NamedTuple):
@@ -69,11 +68,11 @@ def first_lies(market: Market, arm: int) -> list[Lie]:
 def _batches(market: Market, search: PlanSearch) -> Iterator[Sequence[Lie]]:
     """Only a kind that has shown a gain is refined, but for constant bids, whose gains can lie just under a cliff."""
     yield [HONEST, *search.constant_plans(), *search.timed_plans(), *_other_lies(market, search)]
-    yield from search.refine_constant(_STEPS)
+    yield from search.refine_constant()
     for kind in ("timed", "brief"):
         best = search.best(plan for plan in search.scores if kind_of(plan, market) == kind)
         if search.scores[best] > search.tolerance:
-            yield from search.climb(best, _STEPS, rounds=kind == "timed")
+            yield from search.climb(best, rounds=kind == "timed")
     yield from search.flips()
 
 

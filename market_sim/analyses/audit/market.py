@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from market_sim.analyses.reruns import ROUNDING, Reruns
+from market_sim.analyses.reruns import Reruns
 from market_sim.core.clock import NEVER
 from market_sim.core.population import Population
 from market_sim.errors import InputError
@@ -20,15 +20,14 @@ Window = tuple[int, int]  # a first and a last round
 
 _RUN_WORTH_SHORTENING = 1e-3  # seconds
 _SHORT_RUN = 3e-4
+_TASKS, _SHORTEST_TASK, _LONGEST_TASK = 8, 0.02, 0.25
 _FEWEST_ROUNDS = 300
 _FEWEST_PULLS_AN_ARM = 200
 
 
 def run_seconds(population: Population, mechanism: Mechanism, rounds: float) -> float:
     """The measure of work. It is the same on every machine and engine, so that no result depends on them."""
-    in_python = not all(rule.compiles() for rule in population.rules(mechanism))
-    round = 3e-8 + 2e-9 * len(population) + 3e-5 * in_python
-    return 1e-4 + 1e-3 * mechanism.defines("replan") + round * rounds
+    return 1e-4 + 1e-3 * mechanism.defines("replan") + population.round_seconds(mechanism) * rounds
 
 
 @dataclass(frozen=True)
@@ -42,14 +41,14 @@ class Market:
     def reruns(self, held: int = 1) -> Reruns:
         return Reruns(self.engine, self.population, self.mechanism, held)
 
-    @property
+    @cached_property
     def seconds(self) -> float:
         return run_seconds(self.population, self.mechanism, self.rounds)
 
     @property
     def allowance(self) -> float:
         """For rounding, in one arm's payoff."""
-        return ROUNDING * self.population.max_cost * max(self.rounds, 1)
+        return self.population.allowance(self.rounds)
 
     def task(self, runs: float, call: Callable[..., Arrays], *arguments: Any) -> Task:
         """`call` is given this market first, and plays about so many runs."""
@@ -57,8 +56,12 @@ class Market:
         if self.engine == "mesa":
             seconds_in_mesa = likely_seconds("mesa", self.population, self.mechanism)
             slowness = seconds_in_mesa / likely_seconds("auto", self.population, self.mechanism)
-        # Threads gain from runs that are a third as long as those of other analyses, as forks cost less than starts.
-        return Task(partial(call, self, *arguments), runs * self.seconds * slowness, math.ceil(runs / 3))
+        # Most are played in batches, which leave Python less to do than other analyses' runs.
+        return Task(partial(call, self, *arguments), runs * self.seconds * slowness, math.ceil(runs / 2))
+
+    def runs_in_a_task(self, runs: float) -> float:
+        """Of so many in all. A task should be worth its start, and short enough to leave no core waiting for it."""
+        return min(max(runs / _TASKS, _SHORTEST_TASK / self.seconds), _LONGEST_TASK / self.seconds)
 
     def shortened(self, effort: int) -> "Market | None":
         """A copy that is quicker to search, unless the market itself is quick."""

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from market_sim.analyses.audit.market import Market, Window
-from market_sim.analyses.reruns import advance_liars
-from market_sim.core.run import Run
+from market_sim.core.run import Run, advance_liars
 from market_sim.core.strategy import TRUTHFUL
 from market_sim.strategies.constant import Shading
 

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from market_sim.core.arrays import Floats
 from market_sim.core.compile import for_python
-from market_sim.core.forking import fork
+from market_sim.core.forking import Rewindable, fork
 from market_sim.core.rewards import BERNOULLI, NORMAL, reward_from
 from market_sim.core.run import Run
 
@@ -23,6 +23,7 @@ class Replay:
         ahead.take_bids()
         self.run = ahead.detached()
         self.round, self.board = self.run.round, self.run.state.platform.board
+        self._platform = Rewindable(self.run.state.platform)
         self.pays_on_results = run.mechanism.defines("pay")
         self._quantiles = np.full(len(run.population), 0.5)  # of each arm's reward
 
@@ -42,7 +43,7 @@ class Replay:
         """The arm's final payment for each of its `outcomes`, or None if it would have lost."""
         platform, count, place = self._cleared(arm, bid)
         if place is None or not self.pays_on_results:
-            return None if place is None else platform.award.payments[place : place + 1]
+            return None if place is None else np.array([platform.award.payments[place]])
         winners, payments = platform.award.winners[:count].tolist(), []
         platform.award.rewards[:count] = [self._reward(own, self._quantiles[own]) for own in winners]
         for reward in self.outcomes(arm):
@@ -81,8 +82,8 @@ class Replay:
 
     def _cleared(self, arm: int, bid: float) -> tuple[Any, int, int | None]:
         """The platform after `clear`, the number of winners, and the arm's place among them."""
-        platform = fork(self.run.state.platform)
-        platform.board.bids[arm] = bid
+        platform = self._platform.rewound()
+        platform.board.bids[arm], platform.board.luck[:] = bid, self.board.luck
         winners = platform.award.winners[: max(self._phase("clear", platform), 0)].tolist()
         return platform, len(winners), winners.index(arm) if arm in winners else None
 

@@ -9,7 +9,6 @@ from market_sim.analyses.audit.market import Market
 from market_sim.analyses.audit.replay import Replay
 from market_sim.analyses.audit.round_luck import average_over_luck
 from market_sim.analyses.audit.survey import Survey
-from market_sim.analyses.reruns import ROUNDING
 from market_sim.analyses.stages import Stages
 from market_sim.core.stopping import stop_if_asked
 from market_sim.execution import Arrays
@@ -63,7 +62,7 @@ def _critical_bid(replay: Replay, arm: int, payments: dict[float, float | None])
         return max(winning, default=0.0)
     low = winning[-1]
     high = min(bid for bid in payments if bid > low)
-    paid, margin = payments[low] or 0.0, ROUNDING * replay.board.max_cost / 2
+    paid, margin = payments[low] or 0.0, replay.run.population.allowance() / 2
     # Most mechanisms pay the critical bid: two probes show it, and save the search.
     if (
         max(low - margin, margin) < paid < high + margin
@@ -99,7 +98,7 @@ def _probe_rounds(market: Market, arms: Sequence[int], averaging: tuple[float, f
 
 def check_rounds(survey: Survey, arms: Sequence[int], risk: float, effort: int) -> Stages[Arrays]:
     market, mechanism = survey.market, survey.market.mechanism
-    draws = mechanism.draws(market.population.setting(mechanism)) or not survey.found["repeats"]
+    draws = market.population.draws_luck(mechanism) or not survey.found["repeats"]
     averages = draws or (mechanism.defines("pay") and market.population.rewards.random)
     averaging = (survey.tolerance / max(market.rounds, 1), risk, effort) if averages else None
     runs = 2 + min(len(arms), _MOST_ARMS) * _SECONDS_PER_ARM / market.seconds

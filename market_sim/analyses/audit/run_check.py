@@ -6,19 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from market_sim.analyses.audit import hunt
-from market_sim.analyses.audit.cases import SECONDS_IN_A_TASK, Case, allowed_seconds, decide, sample
+from market_sim.analyses.audit.cases import Case, allowed_seconds, decide, sample
 from market_sim.analyses.audit.hunt import KINDS, SHIRKING, Finalist
 from market_sim.analyses.audit.market import Market
 from market_sim.analyses.audit.survey import RUNS_WITH_LUCK, Survey, with_windows
+from market_sim.analyses.audit.tracing import trace
 from market_sim.analyses.audit.verdicts import conviction
 from market_sim.analyses.evidence import JOINT_RISK
 from market_sim.analyses.lies import HONEST, Given
-from market_sim.analyses.stages import Stages, together
+from market_sim.analyses.stages import Stages, batched, together
 from market_sim.core.arrays import Ints
 from market_sim.execution import Arrays, Task
 
@@ -26,17 +26,12 @@ MOST_ARMS_BOUNDED = 128  # once there is a conviction, and for each unit of effo
 
 # An arm's share of the risk goes to its best lie, its other kinds, the user's, and what a second search finds.
 _RISK_OF = {"best": 0.5, "other": 0.2 / (len(KINDS) - 1), "given": 0.15, "second": 0.15}
+_CHEAP_SEARCH = 0.25  # seconds
 _SCOUTS = 4
 _MOST_POLISHED = 24
 _FIRST_PATROLLED, _FIRST_RACED = 10**8, 2 * 10**8  # replications
 _PATROL_SECONDS = 0.15
 _RACERS, _RACES = 6, 8
-
-
-def batched(items: Sequence[Any], size: float) -> list[list[Any]]:
-    """Dealt out in turn, into lists of at most about `size`."""
-    count = math.ceil(len(items) / max(size, 1))
-    return [list(items[first::count]) for first in range(count)]
 
 
 @dataclass
@@ -70,7 +65,7 @@ class Inquiry:
 
     def scouts(self) -> list[int]:
         """A few arms, from the best paid down, by which most lies can be proved early."""
-        if len(self.arms) * hunt.RUNS_PER_ARM * self.ground.seconds < SECONDS_IN_A_TASK / 2:
+        if len(self.arms) * hunt.RUNS_PER_ARM * self.ground.seconds < _CHEAP_SEARCH / 2:
             return list(self.arms)
         payoffs = self.survey.found["payoffs"][0]
         ranked = sorted(self.arms, key=lambda arm: -payoffs[arm])[: 1 + 3 * self.ground.population.winners // 2]
@@ -90,12 +85,12 @@ class Inquiry:
 
     def search(self, arms: Sequence[int]) -> Stages[None]:
         ground, population = self.ground, self.ground.population
-        cheap = len(self.arms) * hunt.RUNS_PER_ARM * ground.seconds < SECONDS_IN_A_TASK
+        cheap = len(self.arms) * hunt.RUNS_PER_ARM * ground.seconds < _CHEAP_SEARCH
         replications = range(1 if self.survey.exact else min(self.effort * (1 + cheap), 16))
         crowd = max(min(len(population) // 32, population.winners // 10, len(arms) // 8), 1)
         crowd = crowd if crowd > 2 else 1
         runs = hunt.RUNS_PER_ARM * len(replications) / crowd
-        batches = batched(arms, min(max(SECONDS_IN_A_TASK / (runs * ground.seconds), crowd), len(arms) / (2 - cheap)))
+        batches = batched(arms, max(ground.runs_in_a_task(runs * len(arms)) / runs, crowd))
         tasks = [ground.task(runs * len(some), hunt.hunt, some, replications, crowd) for some in batches]
         by_arm = defaultdict(list)
         for finalist in (yield from self._run("searching for lies", ground, tasks)):
@@ -135,7 +130,7 @@ class Inquiry:
         attempts = [(arm, lie) for arm in self.arms for lie in hunt.first_lies(market, arm)]
         order = np.resize(np.random.default_rng(first).permutation(len(attempts)), min(runs, 4 * len(attempts)))
         beats = {first + at: [attempts[own] for own in some] for at, some in enumerate(batched(order.tolist(), each))}
-        batches = batched(list(beats), SECONDS_IN_A_TASK / ((each + 2) * market.seconds))
+        batches = batched(list(beats), market.runs_in_a_task((each + 2) * len(beats)) / (each + 2))
         tasks = [market.task((each + 2) * len(some), hunt.patrol, {at: beats[at] for at in some}) for some in batches]
         return (yield from self._run("trying more luck", market, tasks))
 
@@ -157,7 +152,7 @@ class Inquiry:
         rivals = {(own.arm, own.lie): own for found in by_arm.values() for own in found[:racers]}
         if racers > 1 and rivals:
             market, races = survey.market, range(_FIRST_RACED, _FIRST_RACED + _RACES)
-            batches = batched(list(rivals), SECONDS_IN_A_TASK / (_RACES * market.seconds))
+            batches = batched(list(rivals), market.runs_in_a_task(_RACES * len(rivals)) / _RACES)
             tasks = [market.task(_RACES * (len(some) + 2), hunt.race, some, races) for some in batches]
             for own in (yield from self._run("trying more luck", market, tasks)):
                 rivals[own.arm, own.lie] = own._replace(gains=[*own.gains, rivals[own.arm, own.lie].gains[-1]])
@@ -222,7 +217,10 @@ def _measure(inquiry: Inquiry) -> Stages[None]:
     bounded, others = ranked[: MOST_ARMS_BOUNDED * effort], ranked[MOST_ARMS_BOUNDED * effort :]
     cheap = inquiry.survey.market.seconds < 1e-3
     sizes = {case: case.next_look if cheap or case is own[0] else 1 for own in bounded for case in own}
-    yield from sample({case: size for case, size in (sizes | {own[0]: 1 for own in others}).items() if not case.runs})
+    unscored = {case: size for case, size in (sizes | {own[0]: 1 for own in others}).items() if not case.runs}
+    if not cheap:  # the best lies will be traced if they are proved, and a trace's run scores them too
+        yield from trace([own[0] for own in bounded if own[0] in unscored and own[0].kind != SHIRKING])
+    yield from sample({case: size for case, size in unscored.items() if case.runs < size})
     leaders = [leader for own in bounded if (leader := best_case(own))]
     seconds = effort * max(0.3, 2 * len(leaders) * inquiry.survey.market.seconds)
     yield from decide(leaders, seconds, each=True)

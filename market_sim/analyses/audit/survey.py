@@ -9,11 +9,11 @@ import numpy as np
 
 from market_sim.analyses.audit.market import Market, run_seconds
 from market_sim.analyses.audit.moments import Turns, remembered_rounds, windows
+from market_sim.analyses.audit.payments import PaymentTally
 from market_sim.analyses.evidence import TOLERANCE, Standard
-from market_sim.analyses.reruns import ROUNDING, Play
 from market_sim.analyses.stages import Stages
 from market_sim.core.arrays import Floats
-from market_sim.core.population import Population
+from market_sim.core.readings import Play
 from market_sim.core.records import LedgerSink
 from market_sim.core.rewards import NORMAL
 from market_sim.core.strategy import TRUTHFUL
@@ -25,33 +25,10 @@ _SECONDS = 0.02  # of runs, beyond the first two
 _RUNS_FOR_TURNS = 8
 
 
-class PaymentTally:
-    """A ledger sink that keeps the spending, and each arm's payments for honest bids."""
-
-    def __init__(self, population: Population) -> None:
-        arms = len(population)
-        self._costs = population.costs
-        self.pulls, self.paid = np.zeros(arms, np.int64), np.zeros(arms)
-        self.lowest, self.highest = np.full(arms, np.inf), np.full(arms, -np.inf)
-        self.spent = self.most_spent = 0.0
-
-    def __call__(self, rows: Any) -> None:
-        running = self.spent + rows["payment"].cumsum()
-        ends_a_round = np.append(rows["round"][1:] != rows["round"][:-1], True)
-        self.spent, self.most_spent = running[-1], max(self.most_spent, running[ends_a_round].max())
-        costs = self._costs[rows["arm"]]
-        honest = (rows["bid"] == costs) & (rows["cost"] == costs)
-        arms, payments = rows["arm"][honest], rows["payment"][honest]
-        self.pulls += np.bincount(arms, minlength=len(self.pulls))
-        self.paid += np.bincount(arms, payments, minlength=len(self.pulls))
-        np.minimum.at(self.lowest, arms, payments)
-        np.maximum.at(self.highest, arms, payments)
-
-
 def _declares_luck(market: Market) -> bool:
     mechanism = market.mechanism
     on_results = market.population.rewards.random and (mechanism.defines("pay") or mechanism.defines("finish"))
-    return on_results or mechanism.draws(market.population.setting(mechanism)) > 0
+    return on_results or market.population.draws_luck(mechanism)
 
 
 def _repeats_itself(market: Market, first: Play) -> bool:
@@ -79,17 +56,18 @@ def _read(market: Market, replications: range, tally: PaymentTally | None) -> tu
         sinks = [sink for sink in (tally, own if replication < _RUNS_FOR_TURNS else None) if sink]
         run = reruns.start(replication, {}, partial(_hand_on, sinks))
         run.advance()
-        plays.append(Play.of(run))
+        plays.append(run.as_play())
+        reruns.expect(plays[-1:])
         turns += [own.rounds] * (own in sinks)
         if tally:
-            tally.spent, tally.most_spent = 0.0, max(tally.most_spent, run.spent)
+            tally.end_run(run.spent)
     return plays, turns
 
 
 def _survey(cell_market: Market, effort: int) -> Arrays:
     """Over runs with every arm honest, so that each arm's honesty is tested, and runs of the scenario as it is."""
     population, mechanism = cell_market.population, cell_market.mechanism
-    tally, honest = PaymentTally(population), replace(cell_market, population=population.truthful())
+    tally, honest = PaymentTally(population.costs), replace(cell_market, population=population.truthful())
     [first], turns = _read(honest, range(1), tally)
     honest = replace(honest, rounds=first.rounds)
     repeats, runs = _repeats_itself(honest, first), 1
@@ -112,7 +90,7 @@ def _survey(cell_market: Market, effort: int) -> Arrays:
         "rounds": as_given[0].rounds,
         "repeats": repeats,
         "windows": windows(turns + more_turns, remembered_rounds(honest)),
-        **{name: getattr(tally, name) for name in ("pulls", "paid", "lowest", "highest", "most_spent")},
+        **tally.found(),
     }
 
 
@@ -137,7 +115,7 @@ class Survey:
     def lucky(self) -> bool:
         """Whether the mechanism draws luck or pays on results, so that rare events may decide a lie's worth."""
         population = self.market.population
-        underpays = (self.found["lowest"] < population.costs - ROUNDING * population.max_cost).any()
+        underpays = (self.found["lowest"] < population.costs - population.allowance()).any()
         may_pay_on_results = bool(underpays) and population.rewards.random
         return _declares_luck(self.market) or not self.found["repeats"] or may_pay_on_results
 

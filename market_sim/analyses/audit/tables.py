@@ -12,23 +12,16 @@ import pandas as pd
 from market_sim.analyses.audit.cases import FIRST_FRESH, Case, paired
 from market_sim.analyses.audit.hunt import KINDS, SHIRKING, search_for
 from market_sim.analyses.audit.market import Market
-from market_sim.analyses.audit.run_check import MOST_ARMS_BOUNDED, Inquiry, batched, best_case
+from market_sim.analyses.audit.run_check import MOST_ARMS_BOUNDED, Inquiry, best_case
+from market_sim.analyses.audit.tracing import TRACE, trace
 from market_sim.analyses.evidence import joint_answer
 from market_sim.analyses.lies import COST, HONEST, SIT_OUT, Bid, Given, Lie, Plan
-from market_sim.analyses.reruns import advance_liars
-from market_sim.analyses.stages import Stages
-from market_sim.core.run import Run
-from market_sim.core.view import ABSTAIN
+from market_sim.analyses.stages import Stages, batched
 from market_sim.execution import Arrays
 
 DEVIATION = np.dtype(
     [("arm", "i8"), ("replication", "i8")] + [(name, "f8") for name in ("bid", "payoff", "gain", "reward_change")]
 )
-_TRACE = np.dtype(
-    [(name, "i8") for name in ("arm", "replication", "round")]
-    + [(name, "f8") for name in ("bid", "payoff", "truthful_payoff")]
-)
-_MARKS = 32  # in a trace, beside the rounds in which the plan changes
 _FEWEST_CURVES, _CURVE_SECONDS = 4, 0.1
 
 
@@ -116,7 +109,7 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
 def try_bids(market: Market, bids: dict[int, list[float]], replication: int) -> Arrays:
     """Each arm's payoff from each of some constant bids."""
     tried = [(arm, bid) for arm in bids for bid in bids[arm]]
-    profiles = [{arm: HONEST if bid == market.population.costs[arm] else Plan.of((1, bid))} for arm, bid in tried]
+    profiles = [{arm: Plan.constant(bid, market.population.costs[arm])} for arm, bid in tried]
     rows = []
     for (arm, bid), (honest, lying) in zip(tried, paired(market.reruns(), replication, profiles), strict=True):
         changes = lying.payoffs[arm] - honest.payoffs[arm], lying.reward - honest.reward
@@ -148,46 +141,12 @@ def deviations(inquiry: Inquiry) -> Stages[pd.DataFrame]:
     return table.assign(held_out=table["replication"] >= FIRST_FRESH)
 
 
-def _follow(run: Run, marks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Every arm's payoff after each of these rounds, and what it asked in them."""
-    payoffs, asks = [], []
-    for mark in marks:
-        advance_liars(run, mark)
-        payoffs.append(run.payoffs())
-        asks.append(run.state.bidders.asks.copy())
-    return np.array(payoffs), np.array(asks)
-
-
-def _trace(market: Market, lies: Sequence[tuple[int, Lie]]) -> Arrays:
-    reruns, rows = market.reruns(), []
-    last = reruns.play(FIRST_FRESH, {}).rounds
-    marks = {arm: {*np.linspace(1, last, _MARKS).astype(int).tolist()} for arm, _ in lies}
-    for arm, lie in lies:
-        marks[arm] |= {max(first - back, 1) for first, _ in getattr(lie, "changes", ()) for back in (0, 1)}
-    shared = sorted(set().union(*marks.values()))
-    standing, _ = _follow(reruns.start(FIRST_FRESH, {}), shared)
-    for arm, lie in lies:
-        own, run = sorted(marks[arm]), reruns.start(FIRST_FRESH, {arm: lie})
-        payoffs, asks = _follow(run, own)
-        advance_liars(run)
-        honest = standing[np.searchsorted(shared, own), arm]
-        if arm in market.population.deviations:
-            honest = _follow(reruns.start(FIRST_FRESH, {arm: HONEST}), own)[0][:, arm]
-        bids = np.where(asks[:, arm] == ABSTAIN, np.nan, np.minimum(asks[:, arm], market.population.max_cost))
-        trace = list(zip(own, bids, payoffs[:, arm], honest, strict=True))
-        truthful = reruns.play(FIRST_FRESH, {arm: HONEST})
-        end = max(run.round, truthful.rounds)
-        trace = [row for row in trace if row[0] < end] + [(end, bids[-1], run.payoffs(arm), truthful.payoffs[arm])]
-        rows += [(arm, FIRST_FRESH, *row) for row in trace]
-    return {"traces": np.array(rows, _TRACE)}
-
-
 def traces(inquiry: Inquiry) -> Stages[pd.DataFrame]:
     """One fresh run of each convicted arm's best lie, beside honesty."""
-    market, best = inquiry.survey.market, (_best_gain(cases) for cases in _by_arm(inquiry).values())
+    best = (_best_gain(cases) for cases in _by_arm(inquiry).values())
     proved = sorted((case for case in best if case and case.convicted), key=lambda case: -case.mean)
-    lies = [(case.arm, case.lie) for case in proved[: MOST_ARMS_BOUNDED * inquiry.effort]]
-    done = yield "tracing lies", [market.task(len(some) + 4, _trace, some) for some in batched(lies, 32)]
-    table = pd.DataFrame(np.sort(np.concatenate([np.empty(0, _TRACE), *(part["traces"] for part in done)])))
-    words = {arm: lie.words() for arm, lie in lies}
+    proved = proved[: MOST_ARMS_BOUNDED * inquiry.effort]
+    yield from trace([case for case in proved if case.trace is None])
+    table = pd.DataFrame(np.sort(np.concatenate([np.empty(0, TRACE), *(case.trace for case in proved)])))
+    words = {case.arm: case.lie.words() for case in proved}
     return table.assign(plan=pd.array([words[arm] for arm in table["arm"]], str))

@@ -11,7 +11,7 @@ from market_sim.analyses.audit.cases import Case
 from market_sim.analyses.audit.round_luck import ANSWERS
 from market_sim.analyses.audit.survey import Survey
 from market_sim.analyses.evidence import joint_answer
-from market_sim.analyses.reruns import ROUNDING
+from market_sim.core.population import Population
 from market_sim.results.sections import counted, number
 
 Verdict = dict[str, Any]
@@ -28,9 +28,10 @@ def _verdict(name: str, holds: Any, worst: float, checked: int, evidence: str, *
     }
 
 
-def judge_rounds(probes: pd.DataFrame, played: int, max_cost: float) -> Verdict:
+def judge_rounds(probes: pd.DataFrame, played: int, population: Population) -> Verdict:
     """By Myerson's lemma, a rule that is not monotone, or pays other than the critical bid, pays some liar."""
-    allowance, keys = ROUNDING * max_cost, [probes["market"], probes["round"], probes["arm"]]
+    allowance, max_cost = population.allowance(), population.max_cost
+    keys = [probes["market"], probes["round"], probes["arm"]]
     honest = probes["payoff"].where(probes["bid"] == probes["cost"]).groupby(keys).transform("max")
     gains = probes["payoff"] - honest
     wins_after_losing = probes["won"] & (~probes["won"]).groupby(keys).cummax()
@@ -131,10 +132,8 @@ def _suspect(cases: Sequence[Case]) -> Case:
 def _bounded(cases: Sequence[Case]) -> tuple[float, str]:
     """The most that any of these cleared cases may gain, and words for that."""
     most = max(cases, key=lambda case: case.high)
-    tolerance = number(most.standard.tolerance)
-    return max(
-        most.high, 0
-    ), f"at most {number(max(most.high, 0))} on average, which is within the tolerance of {tolerance}"
+    bound, tolerance = max(most.high, 0), number(most.standard.tolerance)
+    return bound, f"at most {number(bound)} on average, which is within the tolerance of {tolerance}"
 
 
 def judge_cases(name: str, cases: Sequence[Case], arms: int, runs: int, short_runs: int, exact: bool) -> Verdict:
@@ -180,9 +179,9 @@ def judge_losses(cases: Sequence[Case], surveys: Sequence[Survey]) -> Verdict:
     return _verdict("run_rational", holds, worst, runs, evidence + _basis(cases, bool(cases)))
 
 
-def judge_payments(payments: pd.DataFrame, max_cost: float) -> Verdict:
+def judge_payments(payments: pd.DataFrame, allowance: float) -> Verdict:
     pulls, shortfall = int(payments["pulls"].sum()), payments["cost"] - payments["lowest_payment"]
-    underpaid = shortfall > ROUNDING * max_cost
+    underpaid = shortfall > allowance
     evidence = f"None of {counted(pulls, 'honest pull')} was paid below its cost."
     if underpaid.any():
         row = payments.loc[shortfall.idxmax()]
@@ -197,7 +196,7 @@ def judge_payments(payments: pd.DataFrame, max_cost: float) -> Verdict:
 def judge_spending(surveys: Sequence[Survey]) -> Verdict:
     population, runs = surveys[0].market.population, sum(len(survey.found["payoffs"]) for survey in surveys)
     budget, spent = population.budget, max(float(survey.found["most_spent"]) for survey in surveys)
-    allowance = ROUNDING * population.max_cost * max(survey.found["all_pulls"].sum() for survey in surveys)
+    allowance = population.allowance(max(survey.found["all_pulls"].sum() for survey in surveys))
     limit = "There is no budget" if math.isinf(budget) else f"The budget is {budget:,.10g}"
     evidence = f"{limit}; the most spent in {counted(runs, 'run')} is {spent:,.8g}."
     return _verdict("within_budget", spent <= budget + allowance, max(spent - budget, 0), runs, evidence)

@@ -1,6 +1,7 @@
 """Would the choice be the same if what the scenario says were a little off?"""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,12 +10,11 @@ import pandas as pd
 
 from market_sim.analyses.compare.choosing import Contest
 from market_sim.analyses.compare.entrants import Entrant
-from market_sim.analyses.compare.measuring import DOUBTING_LUCK, MEASURES, affordable, fills_enough, measure
-from market_sim.core.draws import Draws
+from market_sim.analyses.compare.measuring import DOUBTING_LUCK, affordable, fills_enough, measure_profiles
 from market_sim.core.population import Population
 from market_sim.core.rewards import Rewards
 from market_sim.execution import Arrays, Cell, Job, Task
-from market_sim.execution.engines import Engine, start_run
+from market_sim.execution.engines import Engine
 from market_sim.mechanisms import Mechanism
 from market_sim.results.advice import NEAR, Doubt
 from market_sim.scenario.arm_table import load_arm_table
@@ -23,7 +23,8 @@ from market_sim.scenario.drawing import draw_population
 _COST_ERROR = 0.25  # the spread of its logarithm
 _TRIALS = 40
 _TRIALS_IN_A_TASK = 5
-_SECONDS_A_TRIAL, _MOST_REPLICATIONS = 0.004, 16
+_SECONDS_A_TRIAL, _FEWEST_REPLICATIONS, _MOST_REPLICATIONS = 0.004, 2, 16
+_NOISE_ALLOWED = NEAR / 10  # in the mean reward of one trial
 
 
 def with_cost_errors(population: Population, luck: np.random.Generator) -> Population:
@@ -92,28 +93,33 @@ def check_doubts(job: Job, contests: Sequence[Contest], effort: int) -> pd.DataF
     return job.grid.table(parts).drop(columns="market")
 
 
+def _replications(entrant: Entrant) -> int:
+    """Enough that luck is small beside NEAR, as the entrant's scores so far have varied."""
+    if entrant.exact:
+        return 1
+    rewards = entrant.honest("reward")
+    noise = np.sqrt(np.mean(rewards.var(axis=1, ddof=1))) / (rewards.mean() or 1)
+    most = affordable(entrant.cells[0], _SECONDS_A_TRIAL, 1, _MOST_REPLICATIONS)
+    return min(max(math.ceil((noise / _NOISE_ALLOWED) ** 2), _FEWEST_REPLICATIONS), most)
+
+
 def _tasks(job: Job, entrants: Sequence[Entrant], markets: Sequence[Population]) -> Iterator[Task]:
-    mechanisms = [entrant.mechanism for entrant in entrants]
-    exact = all(entrant.exact for entrant in entrants)
-    replications = 1 if exact else affordable(entrants[0].cells[0], _SECONDS_A_TRIAL, 1, _MOST_REPLICATIONS)
-    seconds = replications * sum(job.seconds(entrant.cells[0]) for entrant in entrants)
+    rules = [(entrant.mechanism, _replications(entrant)) for entrant in entrants]
+    seconds = sum(count * job.seconds(entrant.cells[0]) for entrant, (_, count) in zip(entrants, rules, strict=True))
     for first in range(0, len(markets), _TRIALS_IN_A_TASK):
         some = markets[first : first + _TRIALS_IN_A_TASK]
-        call = partial(
-            _honest_rewards, job.engine, some, mechanisms, DOUBTING_LUCK + first * replications, replications
-        )
-        yield Task(call, seconds * len(some), replications * len(mechanisms) * len(some))
+        call = partial(_honest_rewards, job.engine, dict(enumerate(some, first)), rules)
+        yield Task(call, seconds * len(some), sum(count for _, count in rules) * len(some))
 
 
 def _honest_rewards(
-    engine: Engine, markets: Sequence[Population], mechanisms: Sequence[Mechanism], first: int, replications: int
+    engine: Engine, markets: Mapping[int, Population], rules: Sequence[tuple[Mechanism, int]]
 ) -> Arrays:
-    """By [market, mechanism], and NaN where too few places are filled."""
-    rewards = []
-    for at, market in enumerate(markets):
-        runs = np.empty((len(mechanisms), replications), MEASURES)
-        for column in range(replications):
-            draws = Draws(market, first + at * replications + column, share=mechanisms[0])
-            runs[:, column] = [measure(start_run(engine, market, mechanism, draws)) for mechanism in mechanisms]
-        rewards.append([own["reward"].mean() if fills_enough(own, market) else np.nan for own in runs])
-    return {"rewards": np.array(rewards)}
+    """By [trial, mechanism], over so many replications of each. It is NaN where too few places are filled."""
+
+    def reward(trial: int, mechanism: Mechanism, count: int) -> float:
+        first = DOUBTING_LUCK + trial * _MOST_REPLICATIONS
+        [runs] = measure_profiles(engine, markets[trial], mechanism, [{}], range(first, first + count))["runs"]
+        return runs["reward"].mean() if fills_enough(runs, markets[trial]) else np.nan
+
+    return {"rewards": np.array([[reward(trial, *rule) for rule in rules] for trial in markets])}

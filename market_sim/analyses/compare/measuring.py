@@ -18,16 +18,22 @@ MEASURES = np.dtype([(name, "f8") for name in ("reward", "paid", "payoff", "pull
 
 # Each use has replications of its own, far beyond those on which lies are sought.
 SCORING_LUCK, TUNING_LUCK, DOUBTING_LUCK = (number << 32 for number in (1, 2, 3))
+_HOPELESS = ENOUGH_FILLED / 2
 
 
-def measure(run: Run) -> tuple[float, ...]:
-    """Play a run to its end, and return its MEASURES."""
-    endless = False
+def measure(run: Run, patient: bool = True) -> tuple[float, ...]:
+    """Play a run to its end, and return its MEASURES.
+
+    Unless `patient`, one with no deadline is given up if, when it should be ending, it has left most places empty.
+    """
+    endless, tally = False, run.state.accounts.tally
     try:
-        run.advance()
+        if not patient and run.population.rounds is None:
+            run.advance(int(run.population.likely_rounds(run.mechanism)))
+        if tally["places_filled"] >= _HOPELESS * tally["places"]:
+            run.advance()
     except EndlessRun:
         endless = True
-    tally = run.state.accounts.tally
     return run.reward, run.spent, run.payoffs().sum(), run.pulls.sum(), tally["places_filled"], tally["places"], endless
 
 
@@ -57,4 +63,5 @@ def measure_profiles(
             runs[row, column] = measure(run)
             pulls[row] += run.pulls
             paid[row] += run.paid()
+        reruns.expect([run.as_play()])
     return {"runs": runs, "pulls": pulls, "paid": paid}

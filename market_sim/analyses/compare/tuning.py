@@ -134,7 +134,7 @@ def _merit(engine: Engine, markets: Sequence[Draws], mechanism: Mechanism) -> fl
     merits = []
     for draws in markets:
         population = draws.population
-        run = np.array(measure(start_run(engine, population, mechanism, draws)), MEASURES)
+        run = np.array(measure(start_run(engine, population, mechanism, draws), patient=False), MEASURES)
         bought = run["reward"] - _TIE_BREAK * run["paid"] / population.max_cost
         merits.append(bought if fills_enough(run, population) else _TIE_BREAK * share_filled(run))
     return float(np.mean(merits))

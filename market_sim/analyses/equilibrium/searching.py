@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from market_sim.analyses.equilibrium.turns import Profile, Turns, representatives, take_turns
+from market_sim.analyses.equilibrium.turns import Turns, representatives, take_turns
 from market_sim.analyses.lies import Plan
-from market_sim.analyses.responses import RUNS_PER_RESPONSE, Responder, responder, spare_cores
+from market_sim.analyses.responses import RUNS_PER_RESPONSE, Plans, Responder, responder, spare_cores
 from market_sim.core.arrays import Floats
 from market_sim.core.population import Population
 from market_sim.errors import InputError
@@ -37,7 +37,7 @@ class Search(NamedTuple):
 class Found:
     """Where a search ended: on `profiles`, for these `weights` of the time. There is one, unless the arms cycle."""
 
-    profiles: Sequence[Profile]
+    profiles: Sequence[Plans]
     weights: list[float]
     exploitability: float
     passes: int
@@ -144,7 +144,7 @@ def _as_records(columns: dict[str, Any]) -> Any:
     return np.rec.fromarrays(list(arrays.values()), [(name, own.dtype) for name, own in arrays.items()])
 
 
-def _standing(players: Responder, replications: range, profile: Profile) -> tuple[float, float]:
+def _standing(players: Responder, replications: range, profile: Plans) -> tuple[float, float]:
     plays = [players.play(replication, profile) for replication in replications]
     return float(np.mean([play.reward for play in plays])), float(np.mean([play.payoffs.sum() for play in plays]))
 
@@ -166,7 +166,7 @@ def _path(turns: Turns, population: Population) -> dict[str, Any]:
     }
 
 
-def _gains_left(players: Responder, profile: Profile, fresh: range) -> Floats:
+def _gains_left(players: Responder, profile: Plans, fresh: range) -> Floats:
     """What each arm's best plan of any kind gains: chosen on half of the fresh luck, and scored on the rest."""
     search, holdout = fresh[: max(len(fresh) // 2, 1)], fresh[len(fresh) // 2 :]
     responses = {arm: players.best_plan(profile, arm, 0.0, search)[0] for arm in profile}
@@ -174,5 +174,5 @@ def _gains_left(players: Responder, profile: Profile, fresh: range) -> Floats:
     for replication in holdout:
         for arm, plan in responses.items():
             standing, deviating = players.try_plans(replication, profile, arm, [profile[arm], plan])
-            gains[arm] += (deviating - standing) / len(holdout)
+            gains[arm] += (deviating.payoffs[arm] - standing.payoffs[arm]) / len(holdout)
     return np.maximum(gains, 0)

@@ -1,13 +1,12 @@
 """Arms take turns to best-respond, until they stop or go round in a cycle."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from market_sim.analyses.lies import HONEST, Plan
-
-Profile = Mapping[int, Plan]
+from market_sim.analyses.responses import Plans
 
 _WORTH_CHANGING = 1e-4  # of all arms' payoff: payoffs are often flat in the bid, and tiny gains cycle
 _PASSES_IN_A_CYCLE, _PASSES_BEFORE = 3, 2
@@ -22,7 +21,7 @@ class Step(NamedTuple):
     number: int  # of the pass; 0 is the honest start
     arm: int
     gain: float
-    profile: Profile
+    profile: Plans
     reward: float
     payoff: float
 
@@ -36,8 +35,8 @@ class Turns(NamedTuple):
 
 def take_turns(
     arms: int,
-    respond: Callable[[Profile, int, float], tuple[Plan, float]],
-    standing: Callable[[Profile], tuple[float, float]],
+    respond: Callable[[Plans, int, float], tuple[Plan, float]],
+    standing: Callable[[Plans], tuple[float, float]],
     max_passes: int,
     patient: bool,
 ) -> Turns:
@@ -86,7 +85,7 @@ def _wandering(path: list[Step], passes: int) -> list[Step]:
     return late if is_level else []
 
 
-def representatives(steps: list[Step]) -> tuple[list[Profile], list[float]]:
+def representatives(steps: list[Step]) -> tuple[list[Plans], list[float]]:
     """A few profiles that span the steps' rewards, each weighted by the share of the steps that are nearest to it."""
     ranked = sorted(steps, key=lambda step: step.reward)
     if len(ranked) <= _MOST_PROFILES:

@@ -121,7 +121,8 @@ class WholeRuns:
     @property
     def allowance(self) -> float:
         """A gain no larger than this is rounding."""
-        return self._reruns.allowance(self._reruns.population.likely_rounds(self._reruns.mechanism))
+        population = self._reruns.population
+        return population.allowance(population.likely_rounds(self._reruns.mechanism))
 
 
 def _key(way: Way) -> object:

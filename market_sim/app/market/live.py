@@ -11,7 +11,6 @@ import pandas as pd
 
 from market_sim.abm.model import MarketModel
 from market_sim.analyses.audit.replay import Replay
-from market_sim.analyses.reruns import ROUNDING
 from market_sim.analyses.run.yardsticks import reward_bound
 from market_sim.app.market.companions import Companion, foreseen_rounds
 from market_sim.app.market.presence import Moment, Timeline, current_means
@@ -204,7 +203,7 @@ class LiveMarket:
         return gains
 
     def _without_rounding(self, money: Floats) -> Floats:
-        allowance = ROUNDING * self.setup.population.max_cost * np.maximum(self.model.run.pulls, 1)
+        allowance = self.setup.population.allowance() * np.maximum(self.model.run.pulls, 1)
         return np.where(np.abs(money) <= allowance, 0.0, money)
 
 

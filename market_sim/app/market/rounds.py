@@ -22,11 +22,9 @@ class AuctionRound:
 
     @classmethod
     def just_played(cls, run: Run) -> Self:
-        platform, count = run.state.platform, run.state.accounts.tally["hired"]
-        award = platform.award
-        payments = dict(zip(award.winners[:count].tolist(), award.payments[:count].tolist(), strict=True))
-        ranked = np.array([score_of(award, arm) for arm in range(len(award.winners))])
-        return cls(run.round, payments, platform.board.bids.copy(), statuses(run), ranked)
+        platform = run.state.platform
+        ranked = np.array([score_of(platform.award, arm) for arm in range(len(run.population))])
+        return cls(run.round, run.payments(), platform.board.bids.copy(), statuses(run), ranked)
 
     @cached_property
     def scores(self) -> list[float | None]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import solara
 
-from market_sim.analyses.reruns import ROUNDING
 from market_sim.app.charts.lies import payoff_by_bid
 from market_sim.app.market import lies
 from market_sim.app.market.lies import Holding, Playing, Way
@@ -114,7 +113,7 @@ def _ThisRound(frame: Frame, arm: int, bid: float) -> None:
         except Exception as error:  # a plug-in may fail on a bid that it never met in the run
             Text(explain(error), "problem")
             return
-        allowance = ROUNDING * max_cost
+        allowance = population.allowance()
         _Payoffs(payoffs[bid], payoffs[cost], allowance)
         Chart(
             payoff_by_bid(payoffs, payoffs[cost], (bid, payoffs[bid]), cost, max_cost, allowance), height=_CHART_HEIGHT
