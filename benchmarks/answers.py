@@ -17,6 +17,7 @@ ANSWERS_HEADER = ("work", "usual size", "ten times")
 USUAL = {"seed": 300, "arms.count": 20, "winners": 6, "budget": 5000}
 MORE_ARMS = USUAL | {"arms.count": 200, "winners": 60, "budget": 50_000}
 LONGER = USUAL | {"budget": 50_000}
+SIZES = USUAL, MORE_ARMS
 CHANGING = {"arms.joins": [1, 200], "arms.presence": 0.8, "min_quality": 0.2, "world": "drifting"}
 WORK = {
     "run": ("run", {}, MORE_ARMS),
@@ -25,8 +26,11 @@ WORK = {
     "audit, with turnover and drift": ("audit", CHANGING, MORE_ARMS),
     "audit, coverage-auction": ("audit", {"mechanisms": "coverage-auction", "world": "coverage"}, LONGER),
     "audit, thompson-auction": ("audit", {"mechanisms": "thompson-auction"}, MORE_ARMS),
+    "audit, shirking": ("audit", {"arms.shirking.quality": 0.5, "arms.shirking.cost": 0.25}, MORE_ARMS),
+    "audit, recharging": ("audit", {"world": "recharging"}, MORE_ARMS),
     "collude": ("collude", {}, MORE_ARMS),
     "tournament": ("tournament", {}, MORE_ARMS),
+    "schedule": ("schedule", {"arms.delay": [2, 10]}, MORE_ARMS),
     "equilibrium": ("equilibrium", {}, LONGER),
     "compare": ("compare", {}, LONGER),
 }
@@ -59,6 +63,13 @@ def _raw_log(rows: int, folder: Path) -> str:
     return _both_interfaces("run", {f"arms.observations.{key}": value for key, value in log.items()} | {"rounds": 10})
 
 
+def _with_report(keys: dict[str, Any], folder: Path) -> str:
+    result = ms.audit(ms.Scenario().replace(keys), progress=False)
+    python, _ = best_of(lambda: ms.write_report(result, folder / "report"), 1)
+    whole, _ = best_of(lambda: command("audit", *words(keys), "--overwrite", f"--out={folder / 'audit'}"), 1)
+    return f"{python:.2f} s, {whole:.1f} s"
+
+
 def _platform(arms: int, folder: Path) -> str:
     bids, terms = dict.fromkeys(range(arms), 0.5), {"winners": arms // 3, "rounds": 1000, "max_cost": 1}
     with ms.Platform("aucb", list(bids), journal=folder / f"{arms}.jsonl", **terms) as platform:
@@ -73,5 +84,6 @@ def answers() -> Iterator[tuple[str, ...]]:
         label = name + " (a longer run)" * (larger is LONGER)
         yield label, *(_both_interfaces(analysis, size | changes) for size in (USUAL, larger))
     with tempfile.TemporaryDirectory() as folder:
+        yield "an audit's report (the command audits too)", *(_with_report(own, Path(folder)) for own in SIZES)
         yield "a raw log of 100,000 rows", *(_raw_log(rows, Path(folder)) for rows in (10**5, 10**6))
         yield "a round of ms.Platform, with its journal", *(_platform(arms, Path(folder)) for arms in (20, 200))

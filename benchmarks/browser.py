@@ -1,14 +1,19 @@
-"""How fast the app plays and answers, at the default size, as timed inside Chromium.
+"""How fast the app plays and answers, as timed inside Chromium.
 
-python benchmarks/browser.py
+python -m benchmarks.browser
 """
 
 import statistics
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
+
+from benchmarks.answers import USUAL, WORK
+from benchmarks.timing import words
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -77,7 +82,50 @@ def server_megabytes() -> float:
     return server.memory_info().rss / 1e6
 
 
-def main() -> None:
+def seconds_until(act: Callable[[], object], done: Callable[[], object]) -> str:
+    start = time.perf_counter()
+    act()
+    done()
+    return f"{time.perf_counter() - start:.1f}"
+
+
+def waits(tab: Tab, size: dict[str, int], folder: Path) -> list[str]:
+    """From a click until its whole answer shows: a new market, its run, a curve of bids, an audit, and a download."""
+
+    def until(selector: str, text: str = "") -> Callable[[], object]:
+        return lambda: tab.page.wait_for_function(
+            "([selector, text]) => document.querySelector(selector)?.textContent.includes(text)", arg=[selector, text]
+        )
+
+    tab.click("Auction")
+    for label, key in (("Budget", "budget"), ("Arms", "arms.count"), ("Winners a round", "winners")):
+        tab.enter(label, size[key])
+    tab.enter("Seed", 0)
+    tab.settle()
+    times = [seconds_until(lambda: tab.enter("Seed", size["seed"]), until("[data-busy=false]"))]
+    times.append(seconds_until(lambda: tab.click("Run to the end"), until(".view", "the run has ended")))
+    times.append(seconds_until(lambda: tab.click("Be an arm"), until(".panel:last-child > * > .verdict", "over the")))
+    tab.click("Audit")
+    times.append(seconds_until(lambda: tab.click("Run the audit"), until(".finding")))
+    return [*times, seconds_until(lambda: tab.download("Tables", folder), lambda: None)]
+
+
+def each_feature() -> None:
+    print("\nSeconds, at the usual size and at ten times that\n")
+    print(f"| market | open | run to the end | be an arm | audit | tables |\n{'|---' * 6}|")
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        for name, (analysis, changes, larger) in WORK.items():
+            if analysis == "audit":
+                tiny = USUAL | {"arms.count": 8, "winners": 2, "budget": 40}
+                with serving(["market_sim", "serve", *words(tiny | changes)], Path(folder, "log")) as address:
+                    tab = Tab(browser, address)
+                    _, *sizes = (waits(tab, size, Path(folder)) for size in (tiny, USUAL, larger))  # the first compiles
+                    cells = [", ".join(pair) for pair in zip(*sizes, strict=True)]
+                    print(f"| {' | '.join([name.removeprefix('audit, '), *cells])} |", flush=True)
+                    tab.context.close()
+
+
+def playing() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         serving(["market_sim", "serve"], Path(folder, "log")) as address,
@@ -106,4 +154,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    playing()
+    each_feature()

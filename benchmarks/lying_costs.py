@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import market_sim as ms
-from market_sim.results.intervals import mean_with_bounds
+from market_sim.results.intervals import Estimate
 
 SMALL = {"arms.count": 18, "winners": 6, "budget": 3e3, "markets": 20}
 SETTINGS = {
@@ -20,7 +20,7 @@ SETTINGS = {
 
 
 def with_margin(shares: pd.Series) -> str:
-    mean, _, high = mean_with_bounds(shares)
+    mean, _, high = Estimate.of(shares)
     return f"{mean:.0%} ± {100 * (high - mean):.0f}"
 
 

@@ -20,7 +20,7 @@ import typer
 from typer import Argument, Option
 
 import market_sim as ms
-from market_sim.errors import InputError
+from market_sim.errors import InputError, notices
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -70,7 +70,7 @@ def _plain_failures() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (InputError, OSError) as error:
-        from market_sim.results.sections import printable
+        from market_sim.results.words import printable
 
         advice = "" if isinstance(error, InputError) else ". With --out, the same command resumes."
         message = printable(str(error))
@@ -340,13 +340,11 @@ class _Notices(logging.Handler):
 def main() -> None:
     if sys.argv[1:2] != ["serve"]:  # the server hears signals itself
         _stop_on_signals()
-    notices = logging.getLogger("market_sim")
     notices.addHandler(_Notices())
     notices.setLevel(logging.INFO)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # a legacy code page would lose names, and the tables' rules
-    gc.set_threshold(
-        100_000
-    )  # importing makes that many objects that last, and collecting them is a fifth of the start
+    # Importing makes that many objects that last, and collecting them is a fifth of the start.
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     app(prog_name="market-sim")

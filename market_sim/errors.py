@@ -1,7 +1,10 @@
-"""The errors that a user can cause, and mend."""
+"""What a user is told: notices, and the errors that they can cause and mend."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+notices = logging.getLogger("market_sim")
 
 
 class InputError(ValueError):

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from market_sim.core.arrays import Floats
+from market_sim.results.intervals import all_hold
 
 JOINT_RISK = 0.01  # of a false conviction, over all that is tried for one verdict
 TOLERANCE = 0.01  # of the mean honest payoff of the arms that win at all
@@ -170,8 +171,7 @@ Some = TypeVar("Some", bound=Evidence)
 
 
 def joint_answer(all_evidence: Iterable[Evidence]) -> bool | None:
-    answers = {evidence.holds for evidence in all_evidence}
-    return False if False in answers else None if None in answers else True
+    return all_hold(evidence.holds for evidence in all_evidence)
 
 
 def until_decided(lies: Sequence[Some], seconds: float, each: bool = False) -> Iterator[list[Some]]:

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, replace
 from itertools import groupby, pairwise
 from typing import Any
 
-from market_sim.results.sections import number
+from market_sim.results.words import number
 from market_sim.strategies import Strategy
 from market_sim.strategies.reactive import Reactive
 from market_sim.strategies.shirking import Shirking

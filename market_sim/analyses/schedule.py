@@ -35,6 +35,7 @@ def schedule(
     Each search does the work that usually fits in `time_limit` seconds. It reads no clock, so one seed gives one
     result, on any machine and with any number of `jobs`.
 
+    Example:
         ms.schedule({"arms": {"count": 8, "delay": [2, 6]}}).summary
     """
     time_limit = checked_positive("time_limit", time_limit)

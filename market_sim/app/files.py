@@ -16,7 +16,7 @@ from market_sim.app.settings.own_data import DRAWN, MOST_BYTES, ROLES, TABLE, Ow
 from market_sim.app.widgets import Box, Button, Card, Choice, Table, Text, Upload
 from market_sim.app.wording import LABELS
 from market_sim.app.work import explain
-from market_sim.results.sections import counted
+from market_sim.results.words import counted
 
 _NONE = "(none)"
 _ROWS_SHOWN = 3

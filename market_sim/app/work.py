@@ -1,6 +1,5 @@
 """A call on a thread of its own, so that the page answers while Numba compiles or an audit runs."""
 
-import logging
 import time
 from collections.abc import Callable
 from threading import Event, Thread
@@ -9,14 +8,14 @@ from typing import Any
 from market_sim.app.wording import in_page_words, refusal
 from market_sim.core.options import SettingError
 from market_sim.core.stopping import stop_signals
-from market_sim.errors import Cancelled, InputError
+from market_sim.errors import Cancelled, InputError, notices
 
 
 def explain(error: Exception) -> str:
     """A message for the page. A fault in code, as in a plug-in, also leaves its traceback in the terminal."""
     if isinstance(error, InputError):
         return refusal(error) if isinstance(error, SettingError) else in_page_words(str(error))
-    logging.getLogger("market_sim").error("The app met a fault.", exc_info=error)
+    notices.error("The app met a fault.", exc_info=error)
     return f"{type(error).__name__}: {error}"
 
 
@@ -26,7 +25,7 @@ class Work:
     def __init__(self, call: Callable[["Work"], Any]) -> None:
         self.result: Any = None
         self.problem, self.stage, self.progress, self.running = "", "", 0.0, True
-        self.cancelled = Event()
+        self.cancelled, self.notices = Event(), list[str]()
         self._started = time.monotonic()
         self._thread = Thread(target=self._run, args=[call], daemon=True)
         self._thread.start()

@@ -1,7 +1,6 @@
 """How functions are compiled, and cached without ever running stale. Numba's private parts are used only here."""
 
 import hashlib
-import logging
 import pickle
 import types
 from collections.abc import Callable
@@ -13,6 +12,8 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, is_jitted, register_jitable
+
+from market_sim.errors import notices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,7 +46,7 @@ class _Cache(FunctionCache):
 
 @cache
 def _say_nothing_is_kept() -> None:
-    logging.getLogger("market_sim").warning(
+    notices.warning(
         "Compiled code cannot be saved here, so every start is slow. Set NUMBA_CACHE_DIR to a writable folder."
     )
 

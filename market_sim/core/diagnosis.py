@@ -1,6 +1,5 @@
 """What users are told about their own code: that it is being compiled, and where it went wrong."""
 
-import logging
 import re
 import sysconfig
 import traceback
@@ -12,7 +11,7 @@ from typing import Any
 from numba.core import errors, event
 
 from market_sim.core.rule import Rule
-from market_sim.errors import Cancelled, InputError
+from market_sim.errors import Cancelled, InputError, notices
 
 COMPILE_FAULTS = (errors.NumbaError, errors.UnsupportedBytecodeError)
 
@@ -103,7 +102,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, event: Any) -> None:
         if not self.said:
             self.said = True
-            logging.getLogger("market_sim").info("Compiling. Built-in rules are compiled once, and kept.")
+            notices.info("Compiling. Built-in rules are compiled once, and kept.")
 
     def on_end(self, event: Any) -> None:
         pass

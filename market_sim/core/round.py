@@ -1,6 +1,7 @@
 """A round, as its list of phases. Both engines play these same functions, compiled or not."""
 
 from collections.abc import Callable
+from threading import Lock
 from typing import Any
 
 import numba
@@ -100,6 +101,7 @@ class Round:
         )
         # Tied to the phases, so that it is cached only if they are.
         self._store = for_python(assemble(store, _for=halves["close_round"])) if compiles else None
+        self.open_in_python = in_python(open_round, **self.each)
         self._close_in_python = in_python(close_round, **self.each)
         self._held_type: HeldType | None = None
 
@@ -114,17 +116,19 @@ class Round:
 
 
 _rounds: dict[tuple[Any, ...], Round] = {}
+_one_at_a_time = Lock()  # or two threads would each compile their own
 
 
 def round_for(state: State, compiled: bool = True) -> Round:
     """Without `compiled`, users' steps run as plain Python."""
     key = compiled, *rule_types(state)
-    if key not in _rounds:
-        world = state.production.world
-        phases = {
-            **world_phases(None if world is None else type(world), compiled),
-            **bidder_phases([type(group.strategy) for group in state.bidders.groups], compiled),
-            **platform_phases(type(state.platform.mechanism), compiled),
-        }
-        _rounds[key] = Round(phases, compiled and all(rule.compiles() for rule in rules_of(state)))
+    with _one_at_a_time:
+        if key not in _rounds:
+            world = state.production.world
+            phases = {
+                **world_phases(None if world is None else type(world), compiled),
+                **bidder_phases([type(group.strategy) for group in state.bidders.groups], compiled),
+                **platform_phases(type(state.platform.mechanism), compiled),
+            }
+            _rounds[key] = Round(phases, compiled and all(rule.compiles() for rule in rules_of(state)))
     return _rounds[key]

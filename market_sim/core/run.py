@@ -104,7 +104,10 @@ class Run(Readings):
 
     def take_bids(self) -> None:
         """Play the next round up to the point at which the platform holds the bids."""
-        self.open_round()
+        try:
+            self.phases.open_in_python(self.state, self._feed.block)  # too seldom to be worth compiling
+        except Exception as error:
+            self.fail(error)
         self.receive(self.state.bidders.asks)
 
     def close_round(self, close: Any = None) -> bool:

@@ -1,11 +1,10 @@
 """A Dask cluster, as an executor."""
 
-import logging
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
-from market_sim.errors import InputError
+from market_sim.errors import InputError, notices
 
 
 @contextmanager
@@ -20,7 +19,7 @@ def cluster(address: str) -> Iterator[Executor]:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
         if not client.nthreads():
-            logging.getLogger("market_sim").warning(f"Waiting for workers to join the scheduler at {address}.")
+            notices.warning(f"Waiting for workers to join the scheduler at {address}.")
         try:
             yield client.get_executor(pure=False)
         except KilledWorker as error:

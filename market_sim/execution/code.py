@@ -44,7 +44,8 @@ def package_digest() -> str:
 class UsersCode:
     """The user's code that some classes depend on: its `digest`, and the names of its `modules`.
 
-    UsersCode([Forgetful]).digest
+    Example:
+        UsersCode([Forgetful]).digest
     """
 
     def __init__(self, classes: Iterable[type]) -> None:

@@ -1,6 +1,5 @@
 """How far a job has got: a bar on a terminal, a few lines in a log, or calls to the user's function."""
 
-import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +9,8 @@ from threading import Event, Thread
 
 from rich import progress as bars
 from rich.console import Console
+
+from market_sim.errors import notices
 
 Wanted = bool | Callable[[str, float], None] | None
 Show = Callable[[float], None]  # takes the share of a stage that is done
@@ -33,14 +34,14 @@ class Progress:
         if seconds > _LONG_JOB_SECONDS and not self._warned:
             self._warned = True
             length = f"{seconds / 3600:,.1f} hours" if seconds > 3600 else f"{seconds / 60:.0f} minutes"
-            logging.getLogger("market_sim").warning(
+            notices.warning(
                 f"This job will take roughly {length}. Ctrl-C stops it; with --out (out=) it resumes where it stopped."
             )
 
     def note_resuming(self, done: int, count: int) -> None:
         if done and not self._resumed:
             self._resumed = True
-            logging.getLogger("market_sim").info(f"Resuming: {done} of {count} tasks were already done.")
+            notices.info(f"Resuming: {done} of {count} tasks were already done.")
 
     @contextmanager
     def stage(self, name: str, seconds: float) -> Iterator[Show]:

@@ -7,7 +7,7 @@ import numpy as np
 from market_sim.core.population import Population
 from market_sim.core.rewards import NORMAL
 from market_sim.execution.changes import changes
-from market_sim.results.sections import counted, number
+from market_sim.results.words import counted, number
 from market_sim.scenario.arm_table import ArmTable
 from market_sim.scenario.schema import DEFAULT_RANGE, Scenario
 

@@ -1,39 +1,15 @@
 """A claim, and the statistics that decide it."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from market_sim.results.intervals import mean_with_bounds
-from market_sim.results.sections import number
+from market_sim.results.intervals import Estimate, Verdict
 
-Verdict = bool | None  # None: the interval lies on both sides
 EXACT = 1e-9  # the rounding allowed where two figures should be equal
 SUBLINEAR = 0.5  # a growth exponent halfway between a logarithm's, which tends to 0, and a line's
-
-
-class Estimate(NamedTuple):
-    """A mean with its 95% interval, or an exact value with none."""
-
-    mean: float
-    low: float = math.nan
-    high: float = math.nan
-
-    @classmethod
-    def of(cls, samples: ArrayLike) -> "Estimate":
-        return cls(*mean_with_bounds(samples))
-
-    def above(self, threshold: float) -> Verdict:
-        return True if self.low > threshold else False if self.high <= threshold else None
-
-    def below(self, threshold: float) -> Verdict:
-        return True if self.high < threshold else False if self.low >= threshold else None
-
-    def text(self, show: Callable[[float], str] = number) -> str:
-        return show(self.mean) + ("" if math.isnan(self.low) else f" [{show(self.low)}, {show(self.high)}]")
 
 
 class Claim(NamedTuple):
@@ -45,11 +21,6 @@ class Claim(NamedTuple):
     criterion: str
     holds: Verdict
     added: bool = False  # by us: the paper does not make it
-
-
-def all_hold(verdicts: Iterable[Verdict]) -> Verdict:
-    found = set(verdicts)
-    return False if False in found else None if None in found else True
 
 
 def two_places(value: float) -> str:

@@ -8,15 +8,15 @@ from market_sim.report import Chart
 _PANEL_WIDTH, _LEGEND_WIDTH, _HEIGHT = 3.3, 1.6, 3.5
 
 
-def side_by_side(name: str, caption: str, panels: Mapping[str, Callable[..., Any]], one_legend: bool = True) -> Chart:
-    """One panel for each title and drawing function."""
+def side_by_side(name: str, caption: str, panels: Mapping[str, Callable[..., Any]]) -> Chart:
+    """One panel for each title and drawing function. They share the last one's legend."""
 
     def draw(ax: Any) -> None:
         for (title, plot), own in zip(panels.items(), ax, strict=True):
             plot(ax=own)
             own.set_title(title, fontsize=11)
-            if one_legend and own is not ax[-1] and own.get_legend():
+            if own is not ax[-1] and own.get_legend():
                 own.get_legend().remove()
 
-    width = _PANEL_WIDTH * len(panels) + _LEGEND_WIDTH * (1 if one_legend else len(panels))
+    width = _PANEL_WIDTH * len(panels) + _LEGEND_WIDTH
     return Chart(name, caption, draw, (1, len(panels)), (width, _HEIGHT))

@@ -1,6 +1,5 @@
 """`reproduce`: run a paper's experiments, judge its claims, and write the report."""
 
-import logging
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Unpack
 import pandas as pd
 
 from market_sim import __version__
-from market_sim.errors import InputError, suggest
+from market_sim.errors import InputError, notices, suggest
 from market_sim.execution import JobOptions
 from market_sim.execution.job import claim_folder
 from market_sim.papers import aucb, blocking
@@ -50,7 +49,7 @@ def _study(name: str, quick: bool, experiments: Experiments, fingerprint: str) -
     paper = PAPERS[name]
     tables: dict[str, pd.DataFrame] = {}
     for number, topic in enumerate(paper.topics, 1):
-        logging.getLogger("market_sim").info(f"Part {number} of {len(paper.topics)}: {topic.TITLE}")
+        notices.info(f"Part {number} of {len(paper.topics)}: {topic.TITLE}")
         tables.update(topic.measure(experiments))
     claims = claims_table({topic.TITLE: topic.judge(tables) for topic in paper.topics})
     about = {

@@ -19,6 +19,7 @@ def ranking(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
     `summary` is a comparison's. Mechanisms that do not qualify come last, in grey.
 
+    Example:
         ms.plots.ranking(comparison.summary)
     """
     require_one_point(summary)
@@ -44,7 +45,8 @@ def ranking(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def who_is_hired(hires: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The busiest arms' pulls under one mechanism in one market, each labelled with its pay, cost and mean reward.
 
-    ms.plots.who_is_hired(comparison.hires.query("mechanism == 'flat-price'"))
+    Example:
+        ms.plots.who_is_hired(comparison.hires.query("mechanism == 'flat-price'"))
     """
     require_one(hires, "mechanism", "market")
     top, ax = hires[hires["pulls"] > 0].nlargest(_ARMS_SHOWN, "pulls").reset_index(), axes(ax)

@@ -12,7 +12,7 @@ from matplotlib.ticker import AutoLocator, FuncFormatter
 
 from market_sim.errors import InputError
 from market_sim.plots.palette import colours
-from market_sim.results.intervals import mean_with_bounds
+from market_sim.results.intervals import Estimate, trial_unit
 from market_sim.scenario import Scenario
 
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 1, "linestyle": ":", "zorder": 1}
@@ -60,10 +60,10 @@ def finish(ax: Axes, x: str, y: str, legend: str | None = "", counts: str = "") 
 def summarise(table: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
     """Each group's mean with a 95% interval: over markets if there are several, and else over replications."""
     require_one_point(table, *by)
-    unit = "market" if "market" in table and table["market"].nunique() > 1 else "replication"
+    unit = trial_unit(table)
     units = table.groupby([*by, unit] if unit in table else by, sort=False, observed=True)[column].mean()
     groups = units.reset_index().groupby(by, sort=False, observed=True)[column]
-    rows = [(*key, *mean_with_bounds(values)) for key, values in groups]
+    rows = [(*key, *Estimate.of(values)) for key, values in groups]
     return pd.DataFrame(rows, columns=[*by, column, "low", "high"])
 
 

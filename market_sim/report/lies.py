@@ -10,7 +10,8 @@ from market_sim.report.charts import at, chart, file_name, first_market, for_eac
 from market_sim.report.page import Chart, Part
 from market_sim.results import Audit, Collusion
 from market_sim.results.audit import QUESTIONS, answers, headline
-from market_sim.results.sections import ANSWER, Section, number
+from market_sim.results.sections import ANSWER, Section
+from market_sim.results.words import number
 
 _LIES_DRAWN = 3  # for a mechanism, where few are convicted
 _MOST_CONVICTIONS_DRAWN = 24

@@ -13,10 +13,10 @@ from market_sim.mechanisms import Mechanism
 from market_sim.report.charts import at, chart, first_setting, room_for
 from market_sim.report.page import Chart, Part
 from market_sim.results import Results
-from market_sim.results.intervals import mean_with_bounds
+from market_sim.results.intervals import Estimate, trial_unit
 from market_sim.results.runs import ENOUGH_FILLED
-from market_sim.results.sections import ANSWER, Section, counted, number
-from market_sim.results.words import in_a_list
+from market_sim.results.sections import ANSWER, Section
+from market_sim.results.words import counted, in_a_list, number, title_of
 
 _SETTINGS_NAMED = 4
 _WIDE_RANGE = 20  # swept values that span this factor get a logarithmic axis
@@ -63,7 +63,7 @@ def _differences(runs: pd.DataFrame, key: str, ax: Axes) -> None:
 def _answer(results: Results) -> Iterator[str]:
     runs = results.runs
     entries = results.about["scenario"]["mechanisms"]
-    rules = {entry.get("label") or entry["name"]: Mechanism.registry.get(entry["name"]) for entry in entries}
+    rules = {title_of(entry): Mechanism.registry.get(entry["name"]) for entry in entries}
     oracles = [title for title, rule in rules.items() if rule and rule.oracle]
     rivals = runs[~runs["mechanism"].isin(oracles)] if len(oracles) < len(rules) else runs
     settings, leaders = defaultdict(list), set()
@@ -90,8 +90,7 @@ def _answer(results: Results) -> Iterator[str]:
 
 def _best_first(runs: pd.DataFrame) -> pd.DataFrame:
     """A column of rewards for each mechanism, and a row for each independent trial."""
-    unit = "market" if runs["market"].nunique() > 1 else "replication"
-    rewards = runs.pivot_table("reward", unit, "mechanism", sort=False)
+    rewards = runs.pivot_table("reward", trial_unit(runs), "mechanism", sort=False)
     return rewards[rewards.mean().sort_values(ascending=False, kind="stable").index]
 
 
@@ -101,7 +100,7 @@ def _who_leads(rewards: pd.DataFrame) -> str:
     leads = {other: rewards[best] - rewards[other] for other in others}
     if tied := [other for other, lead in leads.items() if lead.abs().max() <= allowance]:
         best = in_a_list([best, *tied])
-    if close := [other for other, lead in leads.items() if other not in tied and mean_with_bounds(lead)[1] <= 0]:
+    if close := [other for other, lead in leads.items() if other not in tied and Estimate.of(lead)[1] <= 0]:
         return f"It is too close to call between {in_a_list(sorted([rewards.columns[0], *tied, *close]))}"
     return f"{best} {'tie for' if tied else 'earns'} the most" + " in this one run" * (len(rewards) == 1)
 
@@ -111,7 +110,7 @@ def _how_much(rewards: pd.DataFrame) -> str:
     mean = rewards[best].mean()
     if not others or (second := rewards[others[0]].mean()) <= 0 or mean - second <= _ROUNDING * mean:
         return f"The reward of {best} is {number(mean)}."
-    lead, low, high = (gap / second for gap in mean_with_bounds(rewards[best] - rewards[others[0]]))
+    lead, low, high = (gap / second for gap in Estimate.of(rewards[best] - rewards[others[0]]))
     sure = f" (95% interval: {low:z.1%} to {high:z.1%})" * (len(rewards) > 1)
     return f"The reward of {best} is {number(mean)}, which is {lead:.1%} more than that of {others[0]}{sure}."
 

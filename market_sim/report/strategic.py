@@ -8,7 +8,8 @@ from market_sim import plots
 from market_sim.report.charts import chart, for_each_mechanism, room_for
 from market_sim.report.page import Chart, Part
 from market_sim.results import Outcome, Tables, Tournament
-from market_sim.results.sections import ANSWER, Section, counted
+from market_sim.results.sections import ANSWER, Section
+from market_sim.results.words import counted
 
 _SMALLEST_CHANGE = 5e-4  # that shows in a percentage with one decimal
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from market_sim.mechanisms import Mechanism
+from market_sim.results.words import title_of
 
 _TERMS = (  # the term, a pattern for its uses, and its meaning
     ("arm", r"arms?|servers?", "Someone or something that the platform can hire: a worker, a seller, a server."),
@@ -57,7 +58,7 @@ def terms_in(text: str) -> dict[str, str]:
 def mechanisms_in(scenarios: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     """What each mechanism of these saved scenarios does, by its title. A plug-in that is not loaded is left out."""
     return {
-        entry.get("label") or entry["name"]: rule.summary().replace("`", "")
+        title_of(entry): rule.summary().replace("`", "")
         for scenario in scenarios
         for entry in scenario["mechanisms"]
         if (rule := Mechanism.registry.get(entry["name"])) and rule.summary()

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from market_sim.results.runs import ENOUGH_FILLED
-from market_sim.results.sections import number
-from market_sim.results.words import in_a_list
+from market_sim.results.words import in_a_list, number
 
 NEAR = 0.05  # of the best reward in a trial
 _SURVIVAL = (0.8, "survives"), (0.5, "may not survive"), (0, "does not survive")  # by the share of trials

@@ -8,7 +8,8 @@ import pandas as pd
 
 from market_sim.errors import InputError, suggest
 from market_sim.results.base import Tables
-from market_sim.results.sections import Section, counted, number
+from market_sim.results.sections import Section
+from market_sim.results.words import counted, number, signed
 
 QUESTIONS = {
     "round_truthful": "Is honesty best within one round?",
@@ -134,7 +135,3 @@ def _gainers(gains: pd.DataFrame, timed: pd.DataFrame, topic: Any) -> Iterator[S
     if unproved := int((gains["holds"].isna() & (gains["gain"] > 0)).sum()):
         text = f"A gain was seen, but not proved, for {counted(unproved, 'more arm')}. More effort would decide more."
         yield Section(text=text, topic=topic)
-
-
-def signed(change: float) -> str:
-    return number(change, "+")

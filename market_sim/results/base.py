@@ -106,6 +106,7 @@ class Tables:
 
         `overwrite` allows a folder that holds other work. Of that, only saved results are replaced.
 
+        Example:
             ms.run({"budget": 1000}).save("out/first", "csv")
         """
         with Folder(folder, self.about["fingerprint"], format, overwrite, self.about.get("inputs", ())) as claimed:
@@ -161,7 +162,8 @@ def _saved_tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, _Saved
 def load(folder: str | Path) -> Any:
     """Read what a command or `save` wrote. A ledger is read when it is first used.
 
-    ms.load("out/first").runs
+    Example:
+        ms.load("out/first").runs
     """
     manifest = read_manifest(Path(folder))
     if manifest.get("kind") not in Tables.kinds:

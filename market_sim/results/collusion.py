@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from market_sim.results.audit import answers, signed, try_harder
+from market_sim.results.audit import answers, try_harder
 from market_sim.results.base import Tables
-from market_sim.results.sections import Section, number
+from market_sim.results.sections import Section
+from market_sim.results.words import number, signed
 
 _MOST_RINGS_SHOWN = 12
 

@@ -11,9 +11,10 @@ from market_sim.results.advice import NEAR, Doubt, Standing, options_in_words, r
 from market_sim.results.audit import answers
 from market_sim.results.base import Tables
 from market_sim.results.equilibrium import rewards_shown, unsettled
-from market_sim.results.latex import as_latex, interval
+from market_sim.results.latex import as_latex
 from market_sim.results.runs import ENOUGH_FILLED
-from market_sim.results.sections import ANSWER, TERMS, Section, counted, number, percent
+from market_sim.results.sections import ANSWER, TERMS, Section
+from market_sim.results.words import counted, interval, number, percent, title_of
 
 _PROMISES = {
     "round_truthful": "honesty best\nin a round",
@@ -78,7 +79,7 @@ class Comparison(Tables):
         rows = self.summary.set_index("mechanism")
         if title not in rows.index:
             raise InputError(f"{title!r} was not compared. {suggest(title, list(rows.index))}")
-        [given] = (own for own in self.about["scenario"]["mechanisms"] if (own.get("label") or own["name"]) == title)
+        [given] = (own for own in self.about["scenario"]["mechanisms"] if title_of(own) == title)
         return {**given, **json.loads(rows["options"][title] if self.is_ranked else "{}")}
 
     def table(self) -> pd.DataFrame:
@@ -99,7 +100,8 @@ class Comparison(Tables):
     def to_latex(self, **options: Any) -> str:
         """`table()` as a booktabs table; a star marks a search that did not settle. `options` go to pandas.
 
-        comparison.to_latex(caption="Reward at equilibrium, with 95% intervals.", label="tab:auctions")
+        Example:
+            comparison.to_latex(caption="Reward at equilibrium, with 95% intervals.", label="tab:auctions")
         """
         return as_latex(self.table(), **options)
 

@@ -8,9 +8,8 @@ import pandas as pd
 
 from market_sim.errors import InputError
 from market_sim.results.base import Tables
-from market_sim.results.latex import interval
-from market_sim.results.sections import Section, number, percent
-from market_sim.results.words import in_a_list
+from market_sim.results.sections import Section
+from market_sim.results.words import in_a_list, interval, number, percent
 
 _ARMS_SHOWN = 5
 
@@ -57,7 +56,8 @@ class Outcome(Tables):
     def strategies(self, mechanism: str | None = None, market: int = 0) -> list[dict[str, Any]]:
         """The arms' last plans under a mechanism in one market, as a scenario's `strategies`.
 
-        ms.run(outcome.scenario.replace(strategies=outcome.strategies()))
+        Example:
+            ms.run(outcome.scenario.replace(strategies=outcome.strategies()))
         """
         rows = self.bids[self.bids["market"] == market]
         rows = rows if mechanism is None else rows[rows["mechanism"] == mechanism]

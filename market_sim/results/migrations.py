@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from market_sim.results.sections import number
+from market_sim.results.words import number
 
 _FEW_RUNS = (
     "An older release saved this. It judged each lie on a few runs, and could not answer “unclear”: "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from market_sim.results.audit import answers
 from market_sim.results.base import Tables
 from market_sim.results.sections import ANSWER, ASSUMED, Section
 
@@ -32,7 +33,7 @@ class Reproduction(Tables):
     @property
     def verdicts(self) -> pd.Series:
         """Each claim's verdict in a word."""
-        return self.claims["holds"].map({True: "yes", False: "NO"}).fillna("unclear")
+        return answers(self.claims["holds"])
 
     def claims_shown(self) -> pd.DataFrame:
         """The claims, as the report and the terminal show them."""

@@ -10,10 +10,10 @@ import pandas as pd
 
 from market_sim.errors import InputError
 from market_sim.results.base import Tables
-from market_sim.results.intervals import mean_with_bounds
-from market_sim.results.latex import as_latex, interval
-from market_sim.results.sections import Section, number, percent
-from market_sim.results.words import in_a_list
+from market_sim.results.intervals import Estimate, trial_unit
+from market_sim.results.latex import as_latex
+from market_sim.results.sections import Section
+from market_sim.results.words import in_a_list, interval, number, percent
 
 ENOUGH_FILLED = 0.9  # of the places that could be filled
 _ALL_BUT_FULL = 0.995
@@ -44,7 +44,7 @@ class Results(Tables):
 
         Replications of one market are not independent, so with several markets the intervals are over markets.
         """
-        unit = "market" if self.runs["market"].nunique() > 1 else "replication"
+        unit = trial_unit(self.runs)
         measures = [name for name in ("reward", "pulls", "paid", "total_cost", "rounds", "regret", "idle_rounds",
                     "alpha_regret", "lp_bound", "filled") if name in self.runs]  # fmt: skip
         means = self.runs.groupby([*self.swept, "mechanism", unit], sort=False)[measures].mean().reset_index()
@@ -54,8 +54,8 @@ class Results(Tables):
             first = next(iter(by_mechanism))[1]["reward"].to_numpy()
             for _, runs in by_mechanism:
                 mean = runs[measures].mean()
-                _, low, high = mean_with_bounds(runs["reward"])
-                gap, gap_low, gap_high = mean_with_bounds(runs["reward"].to_numpy() - first)
+                _, low, high = Estimate.of(runs["reward"])
+                gap, gap_low, gap_high = Estimate.of(runs["reward"].to_numpy() - first)
                 rows.append({
                     **runs.iloc[0][[*self.swept, "mechanism"]],
                     **mean,
@@ -89,7 +89,8 @@ class Results(Tables):
     def to_latex(self, **options: Any) -> str:
         """`table()` as a booktabs table. `options` go to pandas.
 
-        results.to_latex(caption="Reward, with 95% intervals.", label="tab:reward")
+        Example:
+            results.to_latex(caption="Reward, with 95% intervals.", label="tab:reward")
         """
         return as_latex(self.table(), **options)
 
@@ -126,8 +127,9 @@ class Results(Tables):
         if "lp_bound" in table and has_regret:
             sentences.append("A scheduler's regret is against the rule greedy, and can be negative.")
         if table["reward_low"].notna().any():
-            unit = "markets" if self.runs["market"].nunique() > 1 else "replications"
-            sentences.append(f"Intervals are 95%, over {unit}; differences are paired on the same luck.")
+            sentences.append(
+                f"Intervals are 95%, over {trial_unit(self.runs)}s; differences are paired on the same luck."
+            )
         else:
             sentences.append("This is one run of each. Raise markets or replications to see how much is luck.")
         return " ".join(sentences)

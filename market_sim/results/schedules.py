@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from market_sim.results.base import Tables
-from market_sim.results.sections import ANSWER, Section, counted, number, percent
+from market_sim.results.sections import ANSWER, Section
+from market_sim.results.words import counted, number, percent
 
 _ROUNDS_SHOWN = 40
 _ROUNDING = 1e-9
@@ -28,6 +29,7 @@ class Schedules(Tables):
 
         They include those near its end, which block an arm as the cycle starts again.
 
+        Example:
             ms.schedule({"arms": {"delay": [2, 6]}}).opening(40)
         """
         lengths, kept = self.summary.loc[self.summary["market"] == 0, "length"].unique(), []

@@ -2,8 +2,6 @@
 
 import html
 import io
-import math
-import re
 import shutil
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -18,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from market_sim.results.html_table import as_html_table, is_numeric
+from market_sim.results.words import printable
 
 _WIDEST_UNWRAPPED, _NARROWEST_WRAPPED = 40, 24
 ANSWER, ASSUMED, TERMS = "answer", "assumed", "terms"  # the topics that a report puts first and last
@@ -34,28 +33,6 @@ class Section:
     text: str = ""
     table: pd.DataFrame | None = None
     topic: Hashable = ""  # a report puts a chart after the last section of the chart's topic
-
-
-def number(value: float, sign: str = "") -> str:
-    """Four significant digits, with no exponent for everyday sizes."""
-    if math.isnan(value):
-        return "–"
-    if value == 0:
-        return "0"
-    return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e15 else f"{value:{sign}.4g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def percent(share: float, sign: str = "") -> str:
-    return "–" if math.isnan(share) else f"{share:{sign}z.1%}"
-
-
-def printable(text: str) -> str:
-    """Show control characters, so that no name can steer a terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def _as_rich_table(cells: pd.DataFrame) -> tuple[Table, int]:

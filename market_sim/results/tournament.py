@@ -7,8 +7,9 @@ from functools import cached_property
 import pandas as pd
 
 from market_sim.results.base import Tables
-from market_sim.results.intervals import mean_with_bounds
-from market_sim.results.sections import ANSWER, Section, number, percent
+from market_sim.results.intervals import Estimate, trial_unit
+from market_sim.results.sections import ANSWER, Section
+from market_sim.results.words import number, percent
 
 _HONEST = "truthful"
 _ROUNDING = 9  # decimal places
@@ -41,9 +42,9 @@ class Tournament(Tables):
         honest = rows[honest_share == 1].set_index(runs)["payoff"].rename("honest")
         first = rows[(honest_share == honest_share[honest_share < 1].max()) & (rows["strategy"] != _HONEST)]
         paired = first.join(honest, on=runs).eval("gain = payoff - honest")
-        unit, groups = "market" if rows["market"].nunique() > 1 else "replication", [*keys, "strategy", "share"]
+        unit, groups = trial_unit(rows), [*keys, "strategy", "share"]
         gains = paired.groupby([*groups, unit], sort=False)["gain"].mean().round(_ROUNDING).groupby(groups, sort=False)
-        return pd.DataFrame([(*key, *mean_with_bounds(own)) for key, own in gains], columns=columns)
+        return pd.DataFrame([(*key, *Estimate.of(own)) for key, own in gains], columns=columns)
 
     def findings(self) -> Iterator[Section]:
         summary = self.summary.merge(self.gains, "left", [*self.swept, "mechanism", "strategy"])

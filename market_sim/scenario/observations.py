@@ -1,6 +1,5 @@
 """Real rewards from a raw log, with an account of what was left out."""
 
-import logging
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from market_sim.core.arrays import Floats, Ints
-from market_sim.errors import InputError
+from market_sim.errors import InputError, notices
 from market_sim.scenario.reading import Sheet, listed, read_sheet
 from market_sim.scenario.schema import Observations
 
@@ -94,5 +93,5 @@ def _alike(names: list[str]) -> list[str]:
     if not alike:
         return []
     note = f"Names that differ only in case or form are separate arms: {listed(alike, 6)}."
-    logging.getLogger("market_sim").warning(f"{note} If they are one, spell them alike.")
+    notices.warning(f"{note} If they are one, spell them alike.")
     return [note]

@@ -14,6 +14,7 @@ def load_plugin(path: str | Path) -> types.ModuleType:
 
     As a script can, it may import the modules beside it.
 
+    Example:
         ms.load_plugin("mine.py")
         ms.run({"mechanisms": "forgetful"})
     """

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from market_sim.errors import InputError
-
-MAX_ARMS = 100_000
-MAX_DELAY = 1_000_000
+from market_sim.limits import MAX_ARMS, MAX_DELAY
 
 
 def checked_array(name: str, values: ArrayLike, low: float, high: float = math.inf, dimensions: int = 1) -> np.ndarray:

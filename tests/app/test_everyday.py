@@ -6,7 +6,7 @@ import pytest
 
 import market_sim as ms
 from market_sim.app.presets import PRESETS
-from market_sim.results.sections import number, percent
+from market_sim.results.words import number, percent
 
 pytestmark = pytest.mark.xdist_group("browser")
 

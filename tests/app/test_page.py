@@ -14,7 +14,7 @@ from market_sim.app.presets import PRESETS
 from market_sim.plots.palette import SERVER_STATES
 from market_sim.plots.runs import IDLE, server_states
 from market_sim.results.audit import QUESTIONS
-from market_sim.results.sections import number
+from market_sim.results.words import number
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -228,6 +228,10 @@ def test_the_audit_can_be_cancelled_and_its_best_lie_can_be_played(tab, tmp_path
     tab.click("Run the audit")
     tab.click("Cancel")
     tab.sees("Cancelled.")
+
+    tab.enter("Budget", "2e6")
+    tab.click("Run the audit")
+    tab.sees(re.compile(r"Proved so far, under aucb: arm a\d+ gains"))
 
     tab.enter("Budget", "1500")
     tab.sees("It should take a few seconds")

@@ -10,7 +10,8 @@ import market_sim as ms
 from market_sim.papers.blocking.exploration import ripple
 from market_sim.papers.blocking.hardness import dense_instances, interlocks, reachable_states
 from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, servers
-from market_sim.papers.claims import Estimate, all_hold, growth_exponent
+from market_sim.papers.claims import growth_exponent
+from market_sim.results.intervals import Estimate, all_hold
 
 
 @pytest.mark.parametrize(("threshold", "above", "below"), [(0, True, False), (2, None, None), (4, False, True)])

@@ -9,7 +9,8 @@ from bs4 import BeautifulSoup
 from support import four_arms, small
 
 import market_sim as ms
-from market_sim.results.sections import Section, as_html, counted
+from market_sim.results.sections import Section, as_html
+from market_sim.results.words import counted
 
 SAVED = Path(__file__).parents[1] / "saved" / "format-1"
 

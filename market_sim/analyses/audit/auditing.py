@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,7 +12,7 @@ from market_sim.analyses.audit import tables, verdicts
 from market_sim.analyses.audit.hunt import RUNS_PER_ARM
 from market_sim.analyses.audit.market import Market, run_seconds
 from market_sim.analyses.audit.round_check import check_rounds
-from market_sim.analyses.audit.run_check import MOST_ARMS_BOUNDED, Inquiry, cases_of, check_losses, inquire
+from market_sim.analyses.audit.run_check import MOST_ARMS_BOUNDED, Brief, Inquiry, cases_of, check_losses, inquire
 from market_sim.analyses.audit.survey import Survey, survey
 from market_sim.analyses.evidence import JOINT_RISK
 from market_sim.analyses.lies import Given
@@ -20,7 +20,7 @@ from market_sim.analyses.reruns import Replications, as_names, auction_cells
 from market_sim.analyses.stages import Stages, finish, together
 from market_sim.core.options import SettingError
 from market_sim.core.population import Population
-from market_sim.errors import InputError
+from market_sim.errors import InputError, notices
 from market_sim.execution import Arrays, Cell, Job, JobOptions
 from market_sim.execution.engines import Engine
 from market_sim.execution.job import at_least
@@ -40,12 +40,14 @@ def audit(
     effort: int = 1,
     arms: Iterable[str] | None = None,
     lies: Iterable[Any] = (),
+    announce: Callable[[str], object] = notices.info,
     **options: Unpack[JobOptions],
 ) -> Audit:
     """Ask of each auction whether honesty pays, by rerunning it with lies. Each answer is yes, no or unclear.
 
     `effort` multiplies the work allowed, and `arms` limits the search to those arms. `lies` are strategies of your
     own, to try beside the built-in lies: each is a name, a class, an instance, or a table with a name and options.
+    `announce` is told of the first lie as soon as that is proved, in a sentence: try `announce=print`.
 
     Example:
         audit = ms.audit({"budget": 2000}, lies=[{"name": "win-raise", "up": 0.05}])
@@ -58,7 +60,7 @@ def audit(
         cells = auction_cells(job)
         for cell in cells:
             cell.population.require_allowed(strategies)
-        return job.deliver(Audit(_audit_tables(job, cells, effort, names, given, in_full=True), job.about))
+        return job.deliver(Audit(_audit_tables(job, cells, names, Brief(effort, given, announce)), job.about))
 
 
 def _as_lies(lies: Any) -> list[Given]:
@@ -71,7 +73,7 @@ def _as_lies(lies: Any) -> list[Given]:
 
 def audit_verdicts(job: Job, cells: Sequence[Cell], effort: int) -> pd.DataFrame:
     """The `verdicts` table alone. A search ends with its first conviction, which may not be the best lie."""
-    return _audit_tables(job, cells, effort, None, (), in_full=False)["verdicts"]
+    return _audit_tables(job, cells, None, Brief(effort, in_full=False))["verdicts"]
 
 
 def likely_audit_seconds(population: Population, mechanism: Mechanism, effort: int = 1) -> float:
@@ -122,29 +124,25 @@ def deviate(
         )
 
 
-def _audit_tables(
-    job: Job, cells: Sequence[Cell], effort: int, names: Sequence[str] | None, given: Sequence[Given], in_full: bool
-) -> Tables:
+def _audit_tables(job: Job, cells: Sequence[Cell], names: Sequence[str] | None, brief: Brief) -> Tables:
     groups = defaultdict(list)
     for cell in cells:
         groups[cell.point, cell.mechanism.title].append(cell)
-    by_group = finish(job, together([_audit(job, own, effort, names, given, in_full) for own in groups.values()]))
+    by_group = finish(job, together([_audit(job, own, names, brief) for own in groups.values()]))
     return {name: pd.concat([own[name] for own in by_group], ignore_index=True) for name in by_group[0]}
 
 
-def _audit(
-    job: Job, cells: Sequence[Cell], effort: int, names: Sequence[str] | None, given: Sequence[Given], in_full: bool
-) -> Stages[Tables]:
+def _audit(job: Job, cells: Sequence[Cell], names: Sequence[str] | None, brief: Brief) -> Stages[Tables]:
     """One mechanism's tables at one point of the sweep, over all its markets."""
-    populations = [cell.population for cell in cells]
+    populations, effort = [cell.population for cell in cells], brief.effort
     arms = [list(range(len(own))) if names is None else [own.position(name) for name in names] for own in populations]
     surveys = yield from together([survey(job, cell, effort) for cell in cells])
-    inquiries = yield from inquire(surveys, arms, effort, given, in_full)
+    inquiries = yield from inquire(surveys, arms, brief)
     losses = yield from check_losses(surveys, effort)
     last: list[Stages[Any]] = [
         check_rounds(*own, JOINT_RISK / len(cells), effort) for own in zip(surveys, arms, strict=True)
     ]
-    last += [table(inquiry) for table in (tables.deviations, tables.traces) for inquiry in inquiries if in_full]
+    last += [table(inquiry) for table in (tables.deviations, tables.traces) for inquiry in inquiries if brief.in_full]
     done = yield from together(last)
     probed, deviations, traces = (done[at : at + len(cells)] for at in range(0, 3 * len(cells), len(cells)))
 
@@ -167,7 +165,7 @@ def _audit(
     ]
     answers = pd.DataFrame(judged).astype(dict.fromkeys(("holds", "monotone", "pays_critical_bid"), "boolean"))
     result = {"verdicts": job.grid.table([(cells[0], answers)]).drop(columns="market")}
-    if not in_full:
+    if not brief.in_full:
         return result
     gains = [tables.gain_tables(inquiry) for inquiry in inquiries]
     result |= {"gains": stacked(own["gains"] for own in gains), "deviations": stacked(deviations)}

@@ -1,11 +1,11 @@
 """Over the whole run, can an arm gain by lying, by shirking, or by staying out?"""
 
-import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,15 @@ _MOST_POLISHED = 24
 _FIRST_PATROLLED, _FIRST_RACED = 10**8, 2 * 10**8  # replications
 _PATROL_SECONDS = 0.15
 _RACERS, _RACES = 6, 8
+
+
+class Brief(NamedTuple):
+    """What an audit is asked for. Unless it is wanted `in_full`, the search ends with the first conviction."""
+
+    effort: int
+    given: Sequence[Given] = ()
+    announce: Callable[[str], object] = lambda sentence: None
+    in_full: bool = True
 
 
 @dataclass
@@ -171,10 +180,9 @@ def best_case(cases: Iterable[Case]) -> Case | None:
     return max(scored, key=lambda case: (case.convicted, np.round(case.mean / case.standard.allowance)), default=None)
 
 
-def inquire(
-    surveys: Sequence[Survey], arms: Sequence[Sequence[int]], effort: int, given: Sequence[Given], in_full: bool
-) -> Stages[list[Inquiry]]:
-    """One mechanism's markets. Unless it is wanted `in_full`, the search ends with the first conviction."""
+def inquire(surveys: Sequence[Survey], arms: Sequence[Sequence[int]], brief: Brief) -> Stages[list[Inquiry]]:
+    """One mechanism's markets."""
+    effort, given, announce, in_full = brief
     risk = JOINT_RISK / sum(map(len, arms))
     inquiries = [Inquiry(survey, own, effort, risk) for survey, own in zip(surveys, arms, strict=True)]
     questions = [False, *[True] * (surveys[0].market.population.shirking is not None)]
@@ -185,9 +193,7 @@ def inquire(
             yield from decide(cases, allowed_seconds(cases, effort * share))
             if (case := best_case(cases)) and case.convicted:
                 questions.remove(shirking)
-                if in_full:
-                    title = case.market.mechanism.title
-                    logging.getLogger("market_sim").info(f"Proved so far, under {title}: {conviction(case)}")
+                announce(f"Proved so far, under {case.market.mechanism.title}: {conviction(case)}")
 
     scouts = inquiries[0].scouts()
     yield from inquiries[0].search(scouts)

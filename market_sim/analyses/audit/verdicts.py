@@ -12,7 +12,7 @@ from market_sim.analyses.audit.round_luck import ANSWERS
 from market_sim.analyses.audit.survey import Survey
 from market_sim.analyses.evidence import joint_answer
 from market_sim.core.population import Population
-from market_sim.results.sections import counted, number
+from market_sim.results.words import counted, number
 
 Verdict = dict[str, Any]
 

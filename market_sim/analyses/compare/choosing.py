@@ -1,14 +1,13 @@
 """Which entrant is best, and which cannot be told from it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from market_sim.analyses.compare.entrants import Entrant, score
 from market_sim.analyses.compare.measuring import affordable
 from market_sim.core.arrays import Floats
 from market_sim.execution import Job
 from market_sim.results.advice import Standing
-from market_sim.results.intervals import mean_with_bounds
+from market_sim.results.intervals import Estimate
 
 Contest = Sequence[Entrant]
 
@@ -20,19 +19,13 @@ _ROUNDING = 1e-9
 _NOT_WORTH_TELLING = 0.002  # of the leader's reward
 
 
-class Estimate(NamedTuple):
-    mean: float
-    low: float
-    high: float
-
-
 def estimate(samples: Floats, exact: bool, tail: float = 0.025) -> Estimate:
     """From samples by [market, replication]. One market's replications are not independent, so several are averaged."""
     if len(samples) > 1:
-        return Estimate(*mean_with_bounds(samples.mean(axis=1), tail))
+        return Estimate.of(samples.mean(axis=1), tail)
     if exact:
         return Estimate(*[float(samples.mean())] * 3)
-    return Estimate(*mean_with_bounds(samples[0], tail, surprise=1.0))
+    return Estimate.of(samples[0], tail, surprise=1.0)
 
 
 def _paired(first: Floats, second: Floats) -> Floats:

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from market_sim.analyses.compare.choosing import Contest, Estimate, difference, leader_of, reward, standing
+from market_sim.analyses.compare.choosing import Contest, difference, leader_of, reward, standing
 from market_sim.analyses.compare.entrants import Entrant
 from market_sim.execution import Job
 from market_sim.mechanisms.flat_price import FlatPrice
 from market_sim.results.advice import Standing
+from market_sim.results.intervals import Estimate
 from market_sim.results.runs import ratio
+from market_sim.results.words import title_of
 
 
 def comparison_tables(job: Job, contests: Sequence[Contest]) -> dict[str, pd.DataFrame]:
@@ -26,7 +28,7 @@ def comparison_tables(job: Job, contests: Sequence[Contest]) -> dict[str, pd.Dat
     markets = [(entrant, market, cell) for entrant in entrants for market, cell in enumerate(entrant.cells)]
     tuned = {entrant.mechanism.title: entrant.tuned for entrant in entrants}
     for entry in job.about["scenario"]["mechanisms"]:
-        for option in tuned.get(entry.get("label") or entry["name"], ()):
+        for option in tuned.get(title_of(entry), ()):
             entry.pop(option, None)
     return {
         "summary": job.grid.table(rows).drop(columns="market").astype(dict.fromkeys(properties, "boolean")),

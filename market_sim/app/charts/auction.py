@@ -25,7 +25,7 @@ from market_sim.app.market.live import Frame
 from market_sim.app.market.rounds import AuctionRound
 from market_sim.core.population import Population
 from market_sim.plots.palette import colours
-from market_sim.results.sections import counted, number
+from market_sim.results.words import counted, number
 
 MOST_RANKED = 80
 RANKING_HEIGHT = 236

@@ -19,7 +19,7 @@ from market_sim.app.charts.parts import (
     x_axis,
     y_axis,
 )
-from market_sim.results.sections import number
+from market_sim.results.words import number
 
 MOST_GAINERS = 60
 GAINS_HEIGHT = 200

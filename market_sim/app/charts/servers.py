@@ -8,7 +8,7 @@ from market_sim.app.market.live import SCHEDULE_ROUNDS, Frame
 from market_sim.core.population import Population
 from market_sim.plots.palette import SERVER_STATES
 from market_sim.plots.runs import server_states
-from market_sim.results.sections import counted, number, percent
+from market_sim.results.words import counted, number, percent
 
 MOST_SERVERS = 30
 UTILISATION_HEIGHT = 200

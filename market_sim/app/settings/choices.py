@@ -10,7 +10,7 @@ from market_sim.app.wording import LABELS, written
 from market_sim.core.rule import Rule
 from market_sim.errors import InputError
 from market_sim.mechanisms import Mechanism
-from market_sim.results.sections import counted
+from market_sim.results.words import counted
 from market_sim.scenario.arm_table import load_arm_table
 from market_sim.scenario.schema import DEFAULT_RANGE, TURNOVER, Assignment, Scenario
 from market_sim.strategies import Strategy

@@ -9,7 +9,7 @@ from market_sim.app.market.rounds import AuctionRound
 from market_sim.app.session import Session
 from market_sim.app.views.shared import NoAuction, RewardCard, headline_facts
 from market_sim.app.widgets import Box, Card, Chart, Facts, Table, Text
-from market_sim.results.sections import counted
+from market_sim.results.words import counted
 
 
 @solara.component

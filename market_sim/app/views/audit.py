@@ -18,16 +18,12 @@ from market_sim.results.audit import QUESTIONS, answers
 
 _HARDER = 4  # times the effort of the last audit
 _VERDICTS = {"yes": ("Yes, as tested", "good"), "NO": ("No", "bad"), "unclear": ("Unclear", "unclear")}
-_GAINS = {
-    "yes": "no",
-    "NO": "yes, proved",
-    "unclear": "unclear",
-}  # from whether honesty holds, to whether the arm gains
+_GAINS = {"yes": "no", "NO": "yes, proved", "unclear": "unclear"}  # by whether honesty holds
 
 
 def _audit(setup: Setup, effort: int, work: Work) -> Audit:
     alone = setup.portable().replace(mechanisms=[setup.mechanism])
-    return audit(alone, effort=effort, progress=work.report, cancel=work.cancelled)
+    return audit(alone, effort=effort, announce=work.notices.append, progress=work.report, cancel=work.cancelled)
 
 
 def _progress(session: Session) -> tuple[Audit | None, int]:
@@ -71,6 +67,9 @@ def AuditView(session: Session) -> None:
                 Text(f"{f'With {_HARDER} times the work, it' if result else 'It'} should take {takes}.")
                 if work:
                     Text(work.problem or "Cancelled.", "problem" if work.problem else "note")
+        if work and running:
+            for notice in work.notices:
+                Text(notice, "verdict bad wide")
         if result:
             _Findings(result)
 

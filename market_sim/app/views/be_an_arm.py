@@ -16,7 +16,7 @@ from market_sim.app.views.audit import finished_audit
 from market_sim.app.views.shared import NoAuction
 from market_sim.app.widgets import Box, Button, Card, Chart, Choice, Fact, Facts, Slider, Text
 from market_sim.app.work import explain
-from market_sim.results.sections import counted, number
+from market_sim.results.words import counted, number
 
 _CHART_HEIGHT = 255
 _SIT_OUT_STOPS = 40

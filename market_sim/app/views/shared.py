@@ -11,7 +11,7 @@ from market_sim.app.session import Session
 from market_sim.app.settings.setup import Setup
 from market_sim.app.widgets import Box, Button, Card, Chart, Fact, Text
 from market_sim.errors import InputError
-from market_sim.results.sections import number, percent
+from market_sim.results.words import number, percent
 
 
 def headline_facts(frame: Frame) -> list[Fact]:

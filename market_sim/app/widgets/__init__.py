@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import solara
 
-from market_sim.results.sections import number
+from market_sim.results.words import number
 
 
 @solara.component_vue("choice.vue")

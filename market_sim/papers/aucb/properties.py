@@ -9,11 +9,12 @@ from market_sim import plots
 from market_sim.analyses.audit import audit
 from market_sim.analyses.run import run
 from market_sim.papers.aucb.setting import MARKET
-from market_sim.papers.claims import EXACT, Claim, Estimate
+from market_sim.papers.claims import EXACT, Claim
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import counted, number
+from market_sim.results.intervals import Estimate
+from market_sim.results.words import counted, number
 from market_sim.scenario import Scenario
 
 TITLE = "Truthfulness and individual rationality"

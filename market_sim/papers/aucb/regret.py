@@ -6,11 +6,12 @@ from functools import partial
 from market_sim.analyses.run import run
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import MARKET
-from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, growth_exponent, two_places
+from market_sim.papers.claims import SUBLINEAR, Claim, growth_exponent, two_places
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import number, percent
+from market_sim.results.intervals import Estimate
+from market_sim.results.words import number, percent
 
 TITLE = "The growth of regret"
 

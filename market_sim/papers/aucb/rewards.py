@@ -8,12 +8,13 @@ import pandas as pd
 from market_sim.analyses.run import run
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import CLAIMED_MARGIN, MARKET, margins
-from market_sim.papers.claims import Claim, Estimate, all_hold
+from market_sim.papers.claims import Claim
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import number, percent
+from market_sim.results.intervals import Estimate, all_hold
+from market_sim.results.words import number, percent
 
 TITLE = "Reward and regret with truthful bids"
 

@@ -10,11 +10,12 @@ from market_sim.core.draws import Draws
 from market_sim.core.run import Run
 from market_sim.papers.aucb import figures
 from market_sim.papers.aucb.setting import MARKET
-from market_sim.papers.claims import Claim, all_hold, growth_exponent, two_places
+from market_sim.papers.claims import Claim, growth_exponent, two_places
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
+from market_sim.results.intervals import all_hold
 from market_sim.scenario import Scenario
 from market_sim.scenario.drawing import draw_population
 

@@ -9,12 +9,12 @@ import pandas as pd
 from market_sim import plots
 from market_sim.analyses.equilibrium import equilibrium
 from market_sim.papers.aucb.setting import CLAIMED_MARGIN, MARKET, margins
-from market_sim.papers.claims import Claim, Estimate, all_hold
+from market_sim.papers.claims import Claim
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import number, percent
-from market_sim.results.words import in_a_list
+from market_sim.results.intervals import Estimate, all_hold
+from market_sim.results.words import in_a_list, number, percent
 
 TITLE = "The same comparison with strategic arms"
 

@@ -11,11 +11,12 @@ from market_sim.core.arrays import Floats, Ints
 from market_sim.core.stopping import stop_if_asked
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAY_RANGES
-from market_sim.papers.claims import EXACT, Claim, Estimate
+from market_sim.papers.claims import EXACT, Claim
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import number
+from market_sim.results.intervals import Estimate
+from market_sim.results.words import number
 from market_sim.scheduling import best_cycle, greedy_lower_bound, greedy_schedule, lp_bound
 
 TITLE = "How good greedy is"

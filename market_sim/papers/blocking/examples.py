@@ -9,12 +9,13 @@ from market_sim import plots
 from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import servers
-from market_sim.papers.claims import EXACT, Claim, Estimate
+from market_sim.papers.claims import EXACT, Claim
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import number
+from market_sim.results.intervals import Estimate
+from market_sim.results.words import number
 from market_sim.scheduling import best_cycle, greedy_schedule
 
 TITLE = "The two examples"

@@ -9,13 +9,14 @@ import pandas as pd
 from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, ROUNDS, servers
-from market_sim.papers.claims import Claim, Estimate, all_hold, growth_exponent, two_places
+from market_sim.papers.claims import Claim, growth_exponent, two_places
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.plots.runs import BLOCKED, PULLED, server_states
 from market_sim.report import Chart
-from market_sim.results.sections import percent
+from market_sim.results.intervals import Estimate, all_hold
+from market_sim.results.words import percent
 from market_sim.scheduling import k_star
 
 TITLE = "The ripple effect, and free exploration"

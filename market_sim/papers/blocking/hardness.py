@@ -10,11 +10,12 @@ import pandas as pd
 
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAY_RANGES
-from market_sim.papers.claims import EXACT, Claim, Estimate, all_hold
+from market_sim.papers.claims import EXACT, Claim
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
+from market_sim.results.intervals import Estimate, all_hold
 from market_sim.scheduling import best_cycle
 
 TITLE = "Hardness"

@@ -8,12 +8,13 @@ import pandas as pd
 from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ROUNDS, servers
-from market_sim.papers.claims import SUBLINEAR, Claim, Estimate, growth_exponent, two_places
+from market_sim.papers.claims import SUBLINEAR, Claim, growth_exponent, two_places
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import number
+from market_sim.results.intervals import Estimate
+from market_sim.results.words import number
 
 TITLE = "Negative regret, and its opposite"
 

@@ -13,12 +13,13 @@ from market_sim import plots
 from market_sim.analyses.run import run
 from market_sim.papers.blocking import figures
 from market_sim.papers.blocking.setting import ARMS, DELAYS, MEANS, ROUNDS, servers
-from market_sim.papers.claims import EXACT, SUBLINEAR, Claim, Estimate, all_hold, growth_exponent, two_places
+from market_sim.papers.claims import EXACT, SUBLINEAR, Claim, growth_exponent, two_places
 from market_sim.papers.experiments import Experiments
 from market_sim.papers.panels import side_by_side
 from market_sim.papers.paper import Evidence
 from market_sim.report import Chart
-from market_sim.results.sections import number
+from market_sim.results.intervals import Estimate, all_hold
+from market_sim.results.words import number
 from market_sim.scheduling import greedy_schedule, lp_bound, regret_bound
 
 TITLE = "The regret of greedy-ucb"
