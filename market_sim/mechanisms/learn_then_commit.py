@@ -4,8 +4,8 @@ from typing import Any
 from pydantic import Field
 
 import market_sim as ms
+from market_sim.mechanisms._standing import standing_auction, standing_state
 from market_sim.mechanisms._trials import (
-    auction,
     commit,
     someone_is_untried,
     trial_fits,
@@ -67,7 +67,7 @@ class LearnThenCommit(ms.Mechanism):
         # Exploring costs in proportion to the pulls, and error in inverse proportion: the best is a root.
         trials_per_noise = self.patience * math.sqrt(purse / (setting.arms * setting.max_cost))
         own = {"trials_per_noise": trials_per_noise, "allowance": _MOST_EXPLORING * purse, "squares": 0}
-        return trial_state(setting) | own
+        return trial_state(setting) | standing_state(setting) | own
 
     @ms.step
     def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
@@ -81,7 +81,7 @@ class LearnThenCommit(ms.Mechanism):
             state.centre, state.lift = mean, self.levelling * mean
             state.trust = _trust(view, state, mean, variance / made)
             commit(view, state)
-        return auction(view, state, award)
+        return standing_auction(view, state, award)
 
     @ms.step
     def learn(self, view: ms.View, state: Any, award: ms.Award, count: int) -> None:

@@ -2,7 +2,8 @@ import math
 from typing import Any
 
 import market_sim as ms
-from market_sim.mechanisms._trials import auction, commit, someone_is_untried, trial_fits, trial_state, try_least_tried
+from market_sim.mechanisms._standing import standing_auction, standing_state
+from market_sim.mechanisms._trials import commit, someone_is_untried, trial_fits, trial_state, try_least_tried
 
 
 class Separate(ms.Mechanism):
@@ -20,7 +21,8 @@ class Separate(ms.Mechanism):
         spread = setting.arms * math.log(setting.arms * pulls) / 2
         exploring_pulls = spread ** (1 / 3) * pulls ** (2 / 3)
         bonus = math.sqrt(spread / exploring_pulls)
-        return trial_state(setting) | {"allowance": exploring_pulls * setting.max_cost, "lift": bonus}
+        own = {"allowance": exploring_pulls * setting.max_cost, "lift": bonus}
+        return trial_state(setting) | standing_state(setting) | own
 
     @ms.step
     def clear(self, view: ms.View, state: Any, award: ms.Award) -> int:
@@ -28,4 +30,4 @@ class Separate(ms.Mechanism):
             if trial_fits(view, state, state.allowance) or someone_is_untried(view, state):
                 return try_least_tried(view, state, award)
             commit(view, state)
-        return auction(view, state, award)
+        return standing_auction(view, state, award)
