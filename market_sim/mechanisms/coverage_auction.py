@@ -72,7 +72,8 @@ class CoverageAuction(ms.Mechanism):
         return setting.facts.keys() >= {"starts", "tasks", "weights"}
 
     def rankings(self, setting: ms.Setting) -> float:
-        return setting.winners**1.5  # as measured: each winner's price takes most of an auction without it
+        hired = min(setting.winners, len(setting.facts["weights"])) if self.suits(setting) else setting.winners
+        return hired**1.5  # as measured: each winner's price takes most of an auction without it
 
     def start(self, setting: ms.Setting) -> dict[str, Any]:
         arms = setting.arms

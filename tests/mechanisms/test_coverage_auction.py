@@ -16,3 +16,9 @@ def test_it_does_not_buy_one_task_twice():
     world = {"name": "coverage", "table": {"arm": ["a0", "a1", "a2"], "task": list("xxy")}}
     runs = ms.run(market(table, mechanisms=["aucb", "coverage-auction"], world=world, winners=2, rounds=2000)).runs
     assert list(runs.reward / 2000) == pytest.approx([0.9, 1.4], abs=0.03)
+
+
+def test_a_quick_job_with_few_tasks_is_not_announced_as_long(caplog):
+    world = {"name": "coverage", "tasks": 2, "per_arm": 1}
+    ms.run({"mechanisms": "coverage-auction", "world": world, "arms": {"count": 5000}, "winners": 5000, "rounds": 500})
+    assert "will take" not in caplog.text
