@@ -59,6 +59,7 @@ def rounds() -> Iterator[Row]:
 
 def ledger() -> Iterator[Row]:
     scenario = ms.Scenario(seed=100, rounds=30_000)
+    ms.run(scenario, jobs=1)  # compiles, which would use up best_of's patience
     without, kept = (
         best_of(lambda kept=kept: ms.run(scenario, ledger=kept, jobs=1).tables, 9)[0] for kept in (False, True)
     )

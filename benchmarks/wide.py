@@ -37,6 +37,7 @@ def long_runs() -> Iterator[tuple[str, ...]]:
     work["aucb, delays 1 to 3"] = {"arms.delay": [1, 3]}, False
     for name, rule in sorted(ms.Mechanism.registry.items()):
         work[name] = {"mechanisms": name} | ({"arms.delay": [2, 10]} if rule.scheduler else {}), False
+    work["coverage-auction"][0]["world"] = "coverage"
     for name, strategy in Strategy.registry.items():
         if issubclass(strategy, AdaptiveStrategy):
             work[f"aucb, all {name}"] = {"strategies": name}, False
