@@ -49,6 +49,7 @@ def test_mesas_page_plays_and_resets(browsing, open_tab, tmp_path):
         tab.page.get_by_role("slider", name="Arms").press("ArrowRight")
         tab.click("Reset")
         tab.sees("Step or play, to see who wins.")
+        tab.expect(counter).to_have_text(re.compile(r": 0(\.0)?$"))  # it may be redrawn after the chart
         assert steps() == 0
         tab.click("Step")
         shows_round(1, count=13)
