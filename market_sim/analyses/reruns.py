@@ -26,6 +26,7 @@ Deviations = Mapping[int, Strategy | Lie]  # by arm
 Profile = Mapping[int, Lie]  # by arm
 
 _HONESTY: Branch = (END,)
+_HELD_OUT = 8  # replications, for each unit of effort
 _MOST_ROUNDS_BATCHED, _MOST_SECONDS_BATCHED = 15_000, 0.002  # beside a longer run, a fork costs nothing
 
 
@@ -147,14 +148,17 @@ class Replications(NamedTuple):
     holdout: range
 
     @classmethod
-    def of(cls, cell: Cell, effort: int) -> "Replications":
+    def of(cls, cell: Cell, effort: int, searched: int = 2, attempt: int = 0) -> "Replications":
+        """So many are `searched` for each unit of effort. Each `attempt` has replications of its own."""
         if not cell.population.is_random(cell.mechanism):
             return cls(range(1), range(1))
-        return cls(range(2 * effort), range(2 * effort, 10 * effort))
+        each = searched + _HELD_OUT
+        first, middle, last = (effort * (each * attempt + count) for count in (0, searched, each))
+        return cls(range(first, middle), range(middle, last))
 
     @property
     def all(self) -> range:
-        return range(self.holdout.stop)
+        return range(self.search.start, self.holdout.stop)
 
 
 def auction_cells(job: Job) -> list[Cell]:

@@ -100,7 +100,7 @@ def _who_leads(rewards: pd.DataFrame) -> str:
     leads = {other: rewards[best] - rewards[other] for other in others}
     if tied := [other for other, lead in leads.items() if lead.abs().max() <= allowance]:
         best = in_a_list([best, *tied])
-    if close := [other for other, lead in leads.items() if other not in tied and Estimate.of(lead)[1] <= 0]:
+    if close := [other for other, lead in leads.items() if other not in tied and Estimate.of(lead).low <= 0]:
         return f"It is too close to call between {in_a_list(sorted([rewards.columns[0], *tied, *close]))}"
     return f"{best} {'tie for' if tied else 'earns'} the most" + " in this one run" * (len(rewards) == 1)
 

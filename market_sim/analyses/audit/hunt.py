@@ -1,7 +1,6 @@
 """The search for lies of every kind. It need not be right, as its finalists are scored afresh."""
 
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from market_sim.analyses.audit.cases import paired
 from market_sim.analyses.audit.market import Market
 from market_sim.analyses.lies import COST, HONEST, SIT_OUT, Given, Lie, Plan, Reaction, Shirk, decode, encode
 from market_sim.analyses.search import PlanSearch
+from market_sim.analyses.stages import batched
 from market_sim.core.clock import NEVER
 from market_sim.execution import Arrays
 
@@ -65,9 +65,9 @@ def first_lies(market: Market, arm: int) -> list[Lie]:
     return [lie for lie in dict.fromkeys(lies) if lie != HONEST]
 
 
-def _batches(market: Market, search: PlanSearch) -> Iterator[Sequence[Lie]]:
+def _batches(market: Market, arm: int, search: PlanSearch) -> Iterator[Sequence[Lie]]:
     """Only a kind that has shown a gain is refined, but for constant bids, whose gains can lie just under a cliff."""
-    yield [HONEST, *search.constant_plans(), *search.timed_plans(), *_other_lies(market, search)]
+    yield [HONEST, *first_lies(market, arm)]
     yield from search.refine_constant()
     for kind in ("timed", "brief"):
         best = search.best(plan for plan in search.scores if kind_of(plan, market) == kind)
@@ -96,8 +96,7 @@ class _Record:
             for arm, lies in batches.items()
         }
         arms, profiles = [arm for arm in new if new[arm]], []
-        crowds = math.ceil(len(arms) / crowd)
-        for members in (arms[first::crowds] for first in range(crowds)):
+        for members in batched(arms, crowd):
             for turn in range(max(len(new[arm]) for arm in members)):
                 # Each starts at another place in its list, so that they do not all make the same move at once.
                 waiting = [(place, arm) for place, arm in enumerate(members) if turn < len(new[arm])]
@@ -141,7 +140,7 @@ def unpacked(done: Arrays) -> list[Finalist]:
 def hunt(market: Market, arms: Sequence[int], replications: range, crowd: int) -> Arrays:
     """Each arm's best lie of each kind, if it beat honesty in some run."""
     record, searches = _Record(market, replications), {arm: search_for(market, arm) for arm in arms}
-    going = {arm: _batches(market, search) for arm, search in searches.items()}
+    going = {arm: _batches(market, arm, search) for arm, search in searches.items()}
     while batches := {arm: batch for arm, own in going.items() if (batch := next(own, None)) is not None}:
         record.play(batches, crowd)
         for arm, batch in batches.items():

@@ -10,6 +10,7 @@ import numpy as np
 
 from market_sim.analyses.equilibrium.turns import Turns, representatives, take_turns
 from market_sim.analyses.lies import Plan
+from market_sim.analyses.reruns import Replications
 from market_sim.analyses.responses import RUNS_PER_RESPONSE, Plans, Responder, responder, spare_cores
 from market_sim.core.arrays import Floats
 from market_sim.core.population import Population
@@ -23,7 +24,7 @@ BidKind = Literal["timed", "constant"]
 
 MAX_PASSES = 12
 _LIKELY_PASSES = 6
-_SEARCH_REPLICATIONS, _FRESH_REPLICATIONS = {"timed": 4, "constant": 2}, 8
+_SEARCH_REPLICATIONS = {"timed": 4, "constant": 2}
 _RUNS_PER_TURN = {"timed": 50, "constant": RUNS_PER_RESPONSE}  # roughly
 
 
@@ -72,30 +73,20 @@ def search_equilibria(job: Job, searches: Sequence[Search], effort: int, bids: B
     cores, tasks = spare_cores(job, [search.cell for search in searches]), []
     for cell, max_passes, attempt in searches:
         runs = len(cell.population) * _RUNS_PER_TURN[bids] * effort * (min(max_passes, _LIKELY_PASSES) + 1)
-        luck = _Luck.of(cell, effort, attempt, bids)
+        luck = Replications.of(cell, effort, _SEARCH_REPLICATIONS[bids], attempt)
         call = partial(_find, job.engine, cell.population, cell.mechanism, luck, bids == "timed", max_passes, cores)
         tasks.append(Task(call, runs * job.seconds(cell) / cores, runs // cores))
     return [Found.of(arrays) for arrays in job.map("equilibrium", tasks)]
 
 
-class _Luck(NamedTuple):
-    """The replications on which the arms choose their plans, and those on which the outcome is measured."""
-
-    search: range
-    fresh: range
-
-    @classmethod
-    def of(cls, cell: Cell, effort: int, attempt: int, bids: BidKind) -> "_Luck":
-        if not cell.population.is_random(cell.mechanism):
-            return cls(range(1), range(1))
-        sought = _SEARCH_REPLICATIONS[bids]
-        each = sought + _FRESH_REPLICATIONS
-        first, middle, last = (effort * (each * attempt + count) for count in (0, sought, each))
-        return cls(range(first, middle), range(middle, last))
-
-
 def _find(
-    engine: Engine, population: Population, mechanism: Mechanism, luck: _Luck, timed: bool, max_passes: int, cores: int
+    engine: Engine,
+    population: Population,
+    mechanism: Mechanism,
+    luck: Replications,
+    timed: bool,
+    max_passes: int,
+    cores: int,
 ) -> Arrays:
     with responder(engine, population, mechanism, len(luck.search), cores) as players:
         respond = partial(players.best_plan if timed else players.best_constant_plan, replications=luck.search)
@@ -103,9 +94,9 @@ def _find(
             len(population), respond, partial(_standing, players, luck.search), max_passes, patient=not timed
         )
         profiles, weights = representatives(turns.cycle or turns.path[-1:])
-        plays = [[players.play(at, own) for own in ({}, *profiles)] for at in luck.fresh]
+        plays = [[players.play(at, own) for own in ({}, *profiles)] for at in luck.holdout]
         last = turns.path[-1].profile
-        gains_left = _gains_left(players, last, luck.fresh)
+        gains_left = _gains_left(players, last, luck.holdout)
     honest_reward, *rewards = np.mean([[play.reward for play in own] for own in plays], axis=0)
     honest_payoffs, *payoffs = np.mean([[play.payoffs for play in own] for own in plays], axis=0)
     summary = {

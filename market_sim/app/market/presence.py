@@ -23,7 +23,7 @@ def statuses(run: Run) -> Ints:
     """Each arm's `Status` in the round that has just been played."""
     state, round = run.state, run.round
     supply, board, joins = state.supply, state.platform.board, run.population.turnover.joins
-    hired = np.isin(np.arange(len(run.pulls)), state.platform.award.winners[: state.accounts.tally["hired"]])
+    hired = np.isin(np.arange(len(run.pulls)), list(run.payments()))
     tests = {  # the first that holds
         Status.HIRED: hired,
         Status.NOT_HIRED: board.available,
