@@ -10,6 +10,7 @@ import numpy as np
 
 from market_sim.core.jit.arrays import Floats, Ints, Record
 from market_sim.core.jit.compile import kernel
+from market_sim.core.jit.generators import addresses_of
 from market_sim.core.market.population import Population
 from market_sim.core.randomness.buffers import MOST_KEPT, NO_BUFFER, BufferFiller, DrawBuffer, ExpectedUse, Source
 from market_sim.core.randomness.distributions import RewardNoise, fill_normal
@@ -108,7 +109,7 @@ class _Block:
         if width:
             rng = _resumed(before._states[stream]) if before else self._source.generator(stream)
             if self._normal and stream == Stream.MECHANISM:
-                fill_normal(rng, drawn.reshape(-1))
+                fill_normal(addresses_of(rng), drawn.reshape(-1))
             else:
                 rng.random(out=drawn)
             self._states[stream] = rng.bit_generator.state

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from market_sim.core.jit.arrays import Floats, Ints
 from market_sim.core.jit.compile import both_ways, composed, for_python, kernel
+from market_sim.core.jit.generators import Addresses, addresses_of, generator_at
 
 MOST_KEPT = 2**24  # draws: past these 128 MB, drawing again is better than holding on
 _SPARE = 16  # draws beyond those that an arm is expected to need, so that a short run seldom pauses
@@ -66,8 +67,8 @@ class _SharedGenerator(threading.local):
 
     def __init__(self) -> None:
         self.rng = np.random.Generator(np.random.SFC64(0))
-        address = self.rng.bit_generator.ctypes.state_address
-        self.state = np.ctypeslib.as_array((ctypes.c_uint64 * _STATE_WORDS).from_address(address))
+        self.addresses = addresses_of(self.rng)
+        self.state = np.ctypeslib.as_array((ctypes.c_uint64 * _STATE_WORDS).from_address(self.addresses.state))
         if self.state.tolist() != self.rng.bit_generator.state["state"]["state"].tolist():
             raise RuntimeError("This NumPy lays out SFC64's state in a way that market-sim does not know.")
 
@@ -104,10 +105,11 @@ def _top_up_for(source_type: type[Source]) -> Callable[..., bool]:
         pulls: Ints,
         round: int,
         horizon: int,
-        rng: np.random.Generator,
+        generator: Addresses,
         rng_state: NDArray[np.uint64],
     ) -> bool:
         """Draw for the arms that would run out early in the horizon. False means that the buffer needs more room."""
+        rng = generator_at(generator)
         for arm in range(len(pulls)):
             done = pulls[arm]
             drawn = buffer.limit[arm]
@@ -194,7 +196,7 @@ class BufferFiller:
 
     def _fill(self, pulls: Ints, round: int, horizon: int) -> bool:
         top_up = _top_up_for(type(self._source))
-        return top_up(self._source, self.buffer, self._segments, pulls, round, horizon, _shared.rng, _shared.state)
+        return top_up(self._source, self.buffer, self._segments, pulls, round, horizon, _shared.addresses, _shared.state)
 
     def _grow(self) -> None:
         values = self.buffer.values

@@ -9,6 +9,7 @@ import numpy as np
 
 from market_sim.core.jit.arrays import Floats, Ints
 from market_sim.core.jit.compile import kernel
+from market_sim.core.jit.generators import Addresses, generator_at
 
 NORMAL, BERNOULLI, RESAMPLED, REPLAYED = range(4)
 DELAY_DISTRIBUTIONS = ("geometric", "poisson", "uniform")
@@ -28,19 +29,19 @@ _UNOBSERVED = Observed(np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64)
 
 
 @kernel
-def fill_normal(rng: np.random.Generator, out: Floats) -> None:
-    """Fill `out` as `rng.standard_normal` would, in half of NumPy's time."""
-    for position in range(len(out)):
-        out[position] = rng.standard_normal()
-
-
-@kernel
 def _fill_noise(kind: int, rng: np.random.Generator, out: Floats) -> None:
     if kind == NORMAL:
-        fill_normal(rng, out)
+        for position in range(len(out)):
+            out[position] = rng.standard_normal()
     else:
         for position in range(len(out)):
             out[position] = rng.random()
+
+
+@kernel
+def fill_normal(generator: Addresses, out: Floats) -> None:
+    """Fill `out` as the generator's `standard_normal` would, in half of NumPy's time."""
+    _fill_noise(NORMAL, generator_at(generator), out)
 
 
 @kernel
