@@ -4,6 +4,7 @@
 |-------------|-----------------------------------------------|-----------------|--------------|
 | `step`      | A rule's code, as users write it              | yes             | yes          |
 | `kernel`    | The package's own code                        | no              | if it asks   |
+| `seldom`    | A kernel that few rounds call                 | no              | no           |
 | `both_ways` | A helper that Python runs as Python           | no              | no           |
 | `composed`  | A closure over hooks, which may be Python     | no              | no           |
 """
@@ -64,6 +65,11 @@ def kernel(function: Any = None, /, *, allocates: bool = False) -> Any:
     if function is None:
         return partial(kernel, allocates=allocates)
     return _compile(function, _COMMON | {"_nrt": allocates})
+
+
+def seldom(function: Function) -> Function:
+    """As `kernel`, for a function that few rounds call. It is compiled for size, which takes less time."""
+    return _compile(function, _BARE | {"forceinline": False})
 
 
 def both_ways(function: Function) -> Function:

@@ -12,6 +12,13 @@ from llvmlite.binding import Linkage, create_new_module_pass_manager
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
 
+_WRAPPER = "_ZN7cpython"  # how Numba's names for them begin
+
+
+def _mark(function: Any, *attributes: str) -> None:
+    for attribute in attributes:
+        function.add_function_attribute(attribute)
+
 
 def _definitions(module: Any) -> Iterator[Any]:
     return (function for function in module.functions if not function.is_declaration)
@@ -21,9 +28,12 @@ class _Library(JITCodeLibrary):
     """The code of a function that Python calls."""
 
     def _optimize_functions(self, module: Any) -> None:
-        """As Numba's, which also sets up its passes for each function that is only declared."""
+        """As Numba's, less the functions that are only declared, and the wrapper that reads Python's arguments."""
         module.data_layout = self._codegen._data_layout
         for function in _definitions(module):
+            if function.name.startswith(_WRAPPER):  # it is long, and spends its time in calls to Python's own code
+                _mark(function, "noinline", "optnone")
+                continue
             passes, builder = self._codegen._function_pass_manager()
             passes.run(function, builder)
 
@@ -52,11 +62,23 @@ class _InlinedLibrary(_Library):
         passes.run(self._final_module, self._codegen._pass_builder())
 
 
+class _SeldomLibrary(_InlinedLibrary):
+    """The code of a function that its callers do not inline. Its loops are neither unrolled nor vectorised."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        for function in _definitions(module):
+            if function.linkage == Linkage.external:
+                _mark(function, "noinline", "optsize")
+        super()._optimize_functions(module)
+
+
 class Pipeline(Compiler):
     """Numba's pipeline, with one of the libraries above."""
 
     def __init__(self, typing: Any, target: Any, _: Any, arguments: Any, returns: Any, flags: Any, locals: Any) -> None:
-        kind = _InlinedLibrary if flags.no_cpython_wrapper else _Library
+        kind = _Library
+        if flags.no_cpython_wrapper:
+            kind = _InlinedLibrary if flags.forceinline else _SeldomLibrary
         library = kind(target.codegen(), "market_sim")
         library.enable_object_caching()
         super().__init__(typing, target, library, arguments, returns, flags, locals)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from market_sim.core.jit.arrays import Floats, Ints, Record, new_record
-from market_sim.core.jit.compile import kernel
+from market_sim.core.jit.arrays import Floats, Ints, Record, copy_into, new_record
+from market_sim.core.jit.compile import kernel, seldom
 from market_sim.core.market.accounts import Accounts
 from market_sim.core.market.bidders import NO_CHANGES, Costs, follow_plans
 from market_sim.core.market.records import TOTALS, Records, fill_payoffs, fill_totals
@@ -61,18 +61,12 @@ NO_BATCH = new_batch(NO_CHANGES, starts=_EMPTY, shared=_EMPTY, memory=_EMPTY, op
 
 
 @kernel
-def _copy(source: Ints, target: Ints) -> None:
-    for word in range(len(source)):
-        target[word] = source[word]
-
-
-@kernel
 def _steer(batch: Batch, clock: Record, asks: Floats) -> None:
     """Make the changes that are due in the next round, and pause before the one after."""
     turn = batch.turn
     next_run_parts_here = clock["round"] == batch.shared[turn["run"] + 1]
     if next_run_parts_here and turn["saved_round"] < clock["round"]:
-        _copy(batch.memory, batch.saved)
+        copy_into(batch.memory, batch.saved)
         turn["saved_round"] = clock["round"]
     follow_plans(clock, clock["round"] + 1, batch.changes, turn, asks)
     clock["pause_after"] = min(batch.changes[turn["changes_made"]]["round"] - 1, turn["pause_after"])
@@ -87,13 +81,13 @@ def begin_next(batch: Batch, clock: Record, asks: Floats) -> bool:
         return False
     if turn["saved_round"] > batch.shared[turn["run"]]:
         turn["saved_round"] = 0
-    _copy(batch.saved if turn["saved_round"] else batch.opening, batch.memory)
+    copy_into(batch.saved if turn["saved_round"] else batch.opening, batch.memory)
     turn["changes_made"] = batch.starts[turn["run"]]
     _steer(batch, clock, asks)
     return True
 
 
-@kernel
+@seldom
 def continue_batch(
     batch: Batch,
     clock: Record,
@@ -110,7 +104,7 @@ def continue_batch(
     if run == len(batch.starts):
         return False
     if clock["ended"] or clock["round"] == turn["last_round"]:
-        _copy(accounts.pulls, batch.pulls[run])
+        copy_into(accounts.pulls, batch.pulls[run])
         fill_payoffs(records, accounts, costs, batch.payoffs[run])
         fill_totals(clock["round"], records, accounts, costs, means, worth, batch.totals[run])
         return begin_next(batch, clock, asks)

@@ -9,7 +9,7 @@ import numpy as np
 
 from market_sim import limits
 from market_sim.core.jit.arrays import Floats, Ints, Record, new_record, sharing
-from market_sim.core.jit.compile import both_ways, kernel
+from market_sim.core.jit.compile import both_ways, kernel, seldom
 from market_sim.core.market.accounts import Accounts
 from market_sim.core.market.bidders import Costs, shirks
 from market_sim.core.market.clock import pause
@@ -90,7 +90,7 @@ def fill_payoffs(records: Records, accounts: Accounts, costs: Costs, payoffs: Fl
         payoffs[arm] = payoff_of(records, accounts, costs, arm)
 
 
-@kernel
+@seldom
 def fill_totals(
     round: int, records: Records, accounts: Accounts, costs: Costs, means: Floats, worth: Record, row: Floats
 ) -> None:
