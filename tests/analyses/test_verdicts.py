@@ -125,7 +125,9 @@ def test_randomness_that_a_mechanism_does_not_declare_is_noticed():
 def test_the_audit_of_such_a_mechanism_rests_on_many_draws():
     audit = ms.audit(market(DOUBLING, mechanisms=DrawsItsOwnLuck, winners=2, rounds=3), arms="a")
     assert "draws" in audit.verdicts.evidence[0]
-    assert (audit.timed.gain_low.isna() | (audit.timed.runs >= 300)).all()
+    bounded = audit.timed.dropna(subset="gain_low")
+    assert bounded.runs.max() >= 300
+    assert (bounded.query("runs < 300").gain < 0).all()  # a lie that plainly loses is cleared sooner
 
 
 @pytest.mark.parametrize(("price", "breaks_even"), [(0.5, True), (0.15, False)])

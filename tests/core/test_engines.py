@@ -16,9 +16,6 @@ EVERY_STRATEGY = [
     for name in STRATEGIES
     if name != "shirking"
 ]
-# These are the adaptive strategies of the released ledgers, whose compiled rounds can then serve here too.
-ALL_BUT_REACTIVE = [entry for entry in EVERY_STRATEGY if entry["name"] != "reactive"]
-WITH_REACTIVE = {"aucb", "thompson-auction", "greedy-ucb"}
 MARKETS = {
     "plain": {},
     "blocked": {"arms": {"delay": [1, 4], "rewards": "bernoulli"}},
@@ -29,11 +26,10 @@ MARKETS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 def test_every_mechanism_and_strategy_gives_one_ledger_on_both_engines(mechanism):
-    strategies = EVERY_STRATEGY if mechanism in WITH_REACTIVE else ALL_BUT_REACTIVE
     for name, keys in MARKETS.items():
         if name == "typed" and mechanism.startswith("planned"):
             continue
-        scenario = small(mechanism, rounds=700, budget=1000, strategies=strategies, **keys)
+        scenario = small(mechanism, rounds=700, budget=1000, strategies=EVERY_STRATEGY, **keys)
         compiled = ms.run(scenario, ledger=True)
         assert_same_tables(compiled, ms.run(scenario, "mesa", ledger=True))
         by_arm = compiled.ledger.groupby("arm", observed=True)
