@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from market_sim.core.jit.arrays import Ints, Record
+from market_sim.core.jit.arrays import Floats, Ints, Record
 from market_sim.core.jit.compile import for_python
 from market_sim.core.market.accounts import add_up, post
 from market_sim.core.market.availability import block
@@ -92,6 +92,7 @@ class Epoch(Run):
         self._outlay_before = facts.committed - facts.topped_up
         self._earlier_hires: dict[int, _Hire] = {}  # of rounds with open jobs, but for the latest
         self._places: dict[str, int] = {}  # in the latest award
+        self.sealed_bids: Amounts = {}  # each arm's first, under a mechanism that takes only one
         self._held_back: tuple[Job, ...] = ()  # scored jobs, until a rule that waits has its whole round
         population = _with_what_is_left(whole, facts, self._skipped)
         super().__init__(population, terms.mechanism, Draws(population, replication=facts.epoch))
@@ -194,13 +195,9 @@ class Epoch(Run):
         bidding = state.platform.bidding
         self._guarded(self.phases.part("open"), state, self._cursor.round_draws)
         state.clock["job"] = self._job_number(job_type)
-        asks = [np.nan] * len(self._names)  # not asked
-        for arm, bid in bids.items():
-            if arm not in open_jobs and (bid is None or bid <= bidding.max_cost):
-                asks[self.positions[arm]] = ABSTAIN if bid is None else bid
-        asked = np.array(asks)
-        bidding.invited[np.isnan(asked)] = False
-        self.receive(asked)
+        asks = self._asks({arm: bid for arm, bid in bids.items() if arm not in open_jobs})
+        bidding.invited[np.isnan(asks)] = False
+        self.receive(asks)
 
         def clear(*arguments: Any) -> int:
             count = self.phases.each["clear"](*arguments)
@@ -215,6 +212,20 @@ class Epoch(Run):
         offers = self._amounts(state.platform.award, count)
         self._places = {arm: place for place, arm in enumerate(offers)}
         return offers
+
+    def _asks(self, bids: Mapping[str, float | None]) -> Floats:
+        """What the round receives from each arm, with NaN for one that counts as not asked."""
+        max_cost = self.state.platform.bidding.max_cost
+        if self.mechanism.sealed:
+            acceptable = {arm: bid for arm, bid in bids.items() if bid is not None and bid <= max_cost}
+            self.sealed_bids = acceptable | self.sealed_bids  # a new dict, as forks share the old
+        asks = [np.nan] * len(self._names)
+        for arm, bid in bids.items():
+            if bid is None:
+                asks[self.positions[arm]] = ABSTAIN
+            elif bid <= self.sealed_bids.get(arm, max_cost):
+                asks[self.positions[arm]] = self.sealed_bids.get(arm, bid)
+        return np.array(asks)
 
     def _keep_open_rounds(self, open_jobs: Collection[Job]) -> None:
         if open_jobs or self._earlier_hires:

@@ -107,6 +107,7 @@ class Platform(PlatformRecord):
 
         Args:
             bids: By arm. A bid of None declines. An arm that is left out, or bids above `max_cost`, was not asked.
+                A `sealed` mechanism holds each arm to its first bid.
             absent: More arms that were not asked, whatever their bids.
             job_type: This round's, if there are `job_types`.
 
@@ -220,13 +221,20 @@ def _tried(books: Books, change: Entry) -> Entry:
     return change
 
 
+def _warn_of_high_bids(limit: str, bids: Mapping[str, float]) -> None:
+    if listed := [f"{arm!r} ({bid!r})" for arm, bid in bids.items()]:
+        named = ", ".join(listed[:_MOST_NAMED]) + (", ..." if len(listed) > _MOST_NAMED else "")
+        notices.warning(f"Not hired, as the bid is above {limit}: {named}.")
+
+
 def _warn_of(entry: Entry, books: Books) -> None:
     title = books.terms.mechanism.title
     max_cost = books.facts.max_cost
-    too_high = [f"{arm!r} ({bid!r})" for arm, bid in entry.get("bids", {}).items() if bid and bid > max_cost]
-    if too_high:
-        named = ", ".join(too_high[:_MOST_NAMED]) + (", ..." if len(too_high) > _MOST_NAMED else "")
-        notices.warning(f"Not hired, as the bid is above max_cost = {max_cost:g}: {named}.")
+    bids = {arm: bid for arm, bid in entry.get("bids", {}).items() if bid is not None}
+    _warn_of_high_bids(f"max_cost = {max_cost:g}", {arm: bid for arm, bid in bids.items() if bid > max_cost})
+    if epoch := books.epochs.get(books.facts.epoch):
+        raised = {arm: bid for arm, bid in bids.items() if epoch.sealed_bids.get(arm, bid) < bid <= max_cost}
+        _warn_of_high_bids("the arm's first, which is sealed", raised)
     shortfall = math.fsum([*entry.get("shortfalls", {}).values(), *entry.get("lump_shortfalls", {}).values()])
     if shortfall:
         notices.warning(f"Mechanism {title!r} would pass the budget, so {shortfall:.6g} is unpaid. See shortfalls.")

@@ -452,3 +452,32 @@ def test_a_change_after_which_the_rule_cannot_start_is_not_made():
     with pytest.raises(ms.InputError, match="could not be broadcast"):
         platform.add_arm("dee")
     assert platform.hire(BIDS)
+
+
+class SealedSecondPrice(ms.Mechanism):
+    """It reads each round's bids, and counts on their never changing."""
+
+    sealed = True
+
+    def clear(self, view, state, award):
+        return ms.top_k(view, np.ones(len(view.bids)), award)
+
+
+def test_a_sealed_rule_meets_only_first_bids_until_a_new_epoch(tmp_path, caplog):
+    terms = {"arms": ["ann", "bo", "cy"], "winners": 1, "budget": 50, "max_cost": 1, "journal": tmp_path / "journal"}
+
+    def round_of(**bids):
+        with ms.Platform(SealedSecondPrice, **terms) as platform:  # a restart must keep the seals too
+            hired = platform.hire(bids)
+            platform.report(dict.fromkeys(hired, 1))
+            return hired
+
+    assert round_of(ann=0.2, bo=0.5, cy=7) == {"ann": 0.5}
+    assert round_of(ann=0.2, bo=0.1, cy=0.8) == {"ann": 0.5}  # bo cannot undercut, and cy's first good bid is sealed
+    assert "which is sealed" not in caplog.text
+    assert round_of(ann=0.3, bo=0.5, cy=0.6) == {"bo": 0.8}
+    assert "above the arm's first, which is sealed: 'ann' (0.3)." in caplog.text
+    assert round_of(ann=0.2, bo=None, cy=0.8) == {"ann": 0.8}
+    with ms.Platform(SealedSecondPrice, **terms) as platform:
+        platform.add_budget(1)
+    assert round_of(ann=0.9, bo=0.1, cy=0.4) == {"bo": 0.4}

@@ -196,7 +196,8 @@ class BufferFiller:
 
     def _fill(self, pulls: Ints, round: int, horizon: int) -> bool:
         top_up = _top_up_for(type(self._source))
-        return top_up(self._source, self.buffer, self._segments, pulls, round, horizon, _shared.addresses, _shared.state)
+        generator = _shared.addresses
+        return top_up(self._source, self.buffer, self._segments, pulls, round, horizon, generator, _shared.state)
 
     def _grow(self) -> None:
         values = self.buffer.values
