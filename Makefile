@@ -1,8 +1,10 @@
 # Each target first installs what it needs into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-# pip still shows its errors. Compiling every library's bytecode would take half of its time, and most is never used.
-INSTALL := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check --no-compile --editable
+# pip still shows its errors.
+INSTALL = $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check $(BYTECODE) --editable
+# Many containers set this. Each process that the tests start would then compile its libraries' source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: audit test lint serve benchmark
 
@@ -24,6 +26,9 @@ serve: .venv/installed-viz
 
 benchmark: .venv/installed-benchmark
 	$(BIN)/python -m benchmarks
+
+# Compiling all the bytecode takes half of an install's time. The tests compile the part that is used.
+.venv/installed-test .venv/installed-dev: BYTECODE := --no-compile
 
 $(BIN)/python:
 	@$(PYTHON) -m venv .venv
