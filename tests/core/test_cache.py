@@ -131,6 +131,15 @@ def rest(x): return 0 if x == 0 else 10 + total(x - 1)
 def outer(x): return total(x)
 """
     assert define(source).py_func.__globals__["outer"](5) == 23
+    assert define(source)(5) == 23
+
+
+def test_a_step_that_calls_itself_is_noticed_without_exhausting_the_stack(define):
+    """At the limit of recursion, the finalizers that the garbage collector runs would fail."""
+    total = define("@ms.step\ndef total(x): return 0 if x == 0 else 1 + total(x - 1)")
+    with pytest.raises(Unsure):
+        digest(total)
+    assert total(3) == 3
 
 
 UNSURE = {

@@ -15,8 +15,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import llvmlite
@@ -97,7 +98,8 @@ class Compiled(CPUDispatcher):
         """The same function with no wrapper for Python to call, which would take a third of the time to compile."""
         if self.targetoptions.get("no_cpython_wrapper"):
             return self
-        return Compiled(self.py_func, targetoptions=self.targetoptions | {"no_cpython_wrapper": True})
+        # Numba will not start on a function while it compiles the same one, as it must for one that calls itself.
+        return Compiled(_copy_of(self.py_func), targetoptions=self.targetoptions | {"no_cpython_wrapper": True})
 
     @property
     def _numba_type_(self) -> Any:
@@ -119,7 +121,7 @@ class Compiled(CPUDispatcher):
         arguments = tuple(sigutils.normalize_signature(signature)[0])
         with global_compiler_lock, ExitStack() as scope:
             if arguments not in self.overloads:
-                with suppress(Unsure, RecursionError):  # the second is a function that calls itself
+                with suppress(Unsure):
                     name = digest(self._digest(), arguments, _compiler())[:_NAME_LENGTH]
                     scope.enter_context(self._kept_as(name, arguments))
             return super().compile(signature)
@@ -136,6 +138,11 @@ class Compiled(CPUDispatcher):
                 yield
         finally:
             self._cache, self.py_func.__qualname__ = before
+
+
+def _copy_of(function: Any) -> Any:
+    copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
+    return update_wrapper(copy, function)
 
 
 class _Entry(NullCache):

@@ -11,7 +11,8 @@ import dis
 import enum
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -38,6 +39,7 @@ _TYPES_NAMED_IN_FULL = (
     types.UnicodeCharSeq,
     types.UnicodeType,
 )
+_being_described: ContextVar[tuple[int, ...]] = ContextVar("being described", default=())  # by `id`, outermost first
 
 
 class Unsure(Exception):
@@ -132,7 +134,7 @@ def _package(module: str) -> str:
 def _describe(value: Any) -> Any:
     """The value as nested lists of texts and numbers."""
     if hasattr(type(value), "digest_parts"):
-        return _describe(value.digest_parts)
+        return _describe_parts(value, lambda: value.digest_parts)
     if isinstance(value, enum.Enum):
         return [_describe(type(value)), value.name]
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
@@ -153,6 +155,17 @@ def _describe(value: Any) -> Any:
     if callable(value):
         return _describe_callable(value)
     raise Unsure
+
+
+def _describe_parts(whole: Any, parts: Callable[[], Any]) -> Any:
+    outer = _being_described.get()
+    if id(whole) in outer:
+        raise Unsure  # a function that calls itself, whose description would never end
+    token = _being_described.set((*outer, id(whole)))
+    try:
+        return _describe(parts())
+    finally:
+        _being_described.reset(token)
 
 
 def _place_of_errors(code: CodeType) -> tuple[Any, ...]:
@@ -184,7 +197,7 @@ def _describe_callable(value: Any) -> Any:
     if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
         return [value.__name__, value._fields, _describe(value.__new__.__defaults__)]
     if isinstance(value, FunctionType) and hasattr(value, "is_compiled_with_caller"):
-        return _describe(function_parts(value))
+        return _describe_parts(value, lambda: function_parts(value))
     module = "numpy" if isinstance(value, np.ufunc) else str(getattr(value, "__module__", ""))
     name = str(getattr(value, "__name__", ""))
     is_known = _package(module) in _LIBRARIES or module.startswith(_CORE)

@@ -144,7 +144,7 @@ class FieldsType(types.Type):
         """Its part in the name of any function that takes it, by which the linker tells functions apart."""
         try:
             return "fields", (digest(self),)
-        except (Unsure, RecursionError):
+        except Unsure:
             return "fields", (self._code,)  # unique in this process, which is all that will see it
 
 
