@@ -18,6 +18,7 @@ def folder(tmp_path, monkeypatch):
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_the_drivers_own_rewards_hide_the_gain_in_coverage(folder):
     means = runpy.run_path(str(ROOT / "scenarios/overlapping_tasks.py"))["means"]
     lead = means.loc["coverage-auction"] / means.loc["aucb"]

@@ -60,6 +60,7 @@ def test_coin_flippers_are_not_taken_for_experts(coin_flippers):
     assert "survives" not in advice(coin_flippers)  # it had no rival
 
 
+@pytest.mark.slow
 def test_a_tuned_price_is_one_that_the_arms_accept(coin_flippers):
     # With errors in twenty equal costs, two would nearly always accept 0.044. As given, none does.
     assert coin_flippers.entry()["price"] == 0.05
@@ -198,6 +199,7 @@ def test_a_close_call_goes_to_the_truthful_rule_with_a_way_to_settle_it():
     assert "to settle the close call, compare again on more markets" in advice(comparison)
 
 
+@pytest.mark.slow
 def test_a_counterexample_in_this_kind_of_market_is_mentioned():
     # Every cost is max_cost, so no lie can gain here. It can once costs differ.
     table = {"mean": [0.9, 0.5, 0.4], "cost": [1, 1, 1]}

@@ -86,6 +86,7 @@ def test_a_noisy_lie_is_sampled_until_it_is_proved(scenario, least):
     assert audit.gains.query("profitable").gain.max() > least
 
 
+@pytest.mark.slow
 def test_a_small_noisy_gain_is_not_cleared():
     assert not ms.audit(two_winners("epsilon-first", 7, rewards="bernoulli"), arms="a6").passed
 

@@ -88,6 +88,7 @@ def test_a_crash_is_stepped_up_to_the_round_in_which_it_comes(awkward_rules, che
     assert "The mechanism 'gives-up' failed in round 30" in page.card("Everyone is honest").text
 
 
+@pytest.mark.slow
 def test_a_lie_that_pays_in_a_lump_sum_pays_in_the_last_round(awkward_rules):
     example = ms.check("refunds-the-bid", **FEW).counterexample("steady", property="run_truthful")
     playback = Playback(example)

@@ -37,7 +37,7 @@ def workbook(**sheets):
     content = io.BytesIO()
     with pd.ExcelWriter(content) as writer:
         for name, rows in sheets.items():
-            pd.DataFrame(rows).to_excel(writer, sheet_name=name.replace("_", " "), header=False, index=False)
+            pd.DataFrame(map(pd.Series, rows)).to_excel(writer, sheet_name=name.replace("_", " "), header=False, index=False)
     return content.getvalue()
 
 

@@ -124,6 +124,7 @@ def test_both_engines_give_the_plain_reference_s_ledger(mechanism, world, arms, 
     np.testing.assert_allclose(results.arms.payoff, payoffs, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mechanism", AUCTIONS)
 def test_every_auction_copes_with_arms_that_come_and_go(mechanism):
     arms = {"count": 10, "joins": [1, 150], "leaves": [100, 400], "presence": [0.3, 1], "capacity": [20, 90]}

@@ -151,6 +151,7 @@ WEIGHTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mechanism", [*ADOPTABLE, Bonus, CopingBonus])
 def test_each_payment_is_in_the_ledger_once_and_the_budget_holds(mechanism, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # no process dies here

@@ -34,6 +34,7 @@ def test_the_tables_are_those_of_the_plans(winners):
         assert row.lp_bound == pytest.approx(scheduling.lp_bound(means, delays, None, winners))
 
 
+@pytest.mark.slow
 def test_millions_of_pulls_are_found_printed_and_saved_in_little_memory(tmp_path):
     ms.schedule(SERVERS, time_limit=0.01)  # compiled first
     tracemalloc.start()
