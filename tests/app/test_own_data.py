@@ -37,7 +37,8 @@ def workbook(**sheets):
     content = io.BytesIO()
     with pd.ExcelWriter(content) as writer:
         for name, rows in sheets.items():
-            pd.DataFrame(map(pd.Series, rows)).to_excel(writer, sheet_name=name.replace("_", " "), header=False, index=False)
+            padded = pd.DataFrame(map(pd.Series, rows))
+            padded.to_excel(writer, sheet_name=name.replace("_", " "), header=False, index=False)
     return content.getvalue()
 
 
