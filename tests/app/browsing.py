@@ -26,6 +26,15 @@ CLIPPED_TEXTS = """box => box.chart.getZr().storage.getDisplayList(true).filter(
   return x < 0 || y < 0 || x + width > box.clientWidth || y + height > box.clientHeight;
 }).map(shape => shape.style.text)"""
 
+# The server answers in order, so all that it sent before the answer to this tick has arrived.
+ROUND_TRIP = """span => new Promise(done => {
+  let ticker = span.__vue__;
+  while (ticker.$children.length) ticker = ticker.$children[0];
+  const sent = ++ticker.sent;
+  ticker.$watch("answered", answered => answered >= sent && ticker.$nextTick(done));
+  ticker.tick(sent);
+})"""
+
 expect.set_options(timeout=1000 * PATIENCE)
 
 
@@ -178,7 +187,10 @@ class Tab:
         return int(self.fact("Round").inner_text().replace(",", ""))
 
     def settle(self):
-        expect(self.page.locator("[data-busy]")).to_have_attribute("data-busy", "false")
+        """Wait until the server is idle and its last frame is drawn, which is a moment later."""
+        ticker = self.page.locator("[data-busy]")
+        expect(ticker).to_have_attribute("data-busy", "false")
+        ticker.evaluate(ROUND_TRIP)
 
     def finish(self):
         self.settle()
