@@ -44,4 +44,4 @@ def copy_into(typing: Any, source: Any, target: Any) -> Any:
         raw_memcpy(builder, written.data, read.data, read.nitems, read.itemsize)
         return context.get_dummy_value()
 
-    return types.none(source, source), lower
+    return types.none(source, source), lower  # so Numba refuses a target that cannot take the source's type

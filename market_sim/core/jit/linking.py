@@ -12,7 +12,7 @@ from llvmlite.binding import Linkage, create_new_module_pass_manager
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
 
-_WRAPPER = "_ZN7cpython"  # how Numba's names for them begin
+_WRAPPER_PREFIX = "_ZN7cpython"  # Numba begins with this the name of each wrapper that Python calls
 
 
 def _mark(function: Any, *attributes: str) -> None:
@@ -31,7 +31,8 @@ class _Library(JITCodeLibrary):
         """As Numba's, less the functions that are only declared, and the wrapper that reads Python's arguments."""
         module.data_layout = self._codegen._data_layout
         for function in _definitions(module):
-            if function.name.startswith(_WRAPPER):  # it is long, and spends its time in calls to Python's own code
+            if function.name.startswith(_WRAPPER_PREFIX):
+                # A wrapper is slow to optimise and gains little, as it spends its time in the interpreter.
                 _mark(function, "noinline", "optnone")
                 continue
             passes, builder = self._codegen._function_pass_manager()

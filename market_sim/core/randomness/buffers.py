@@ -105,11 +105,11 @@ def _top_up_for(source_type: type[Source]) -> Callable[..., bool]:
         pulls: Ints,
         round: int,
         horizon: int,
-        generator: Addresses,
+        rng_addresses: Addresses,
         rng_state: NDArray[np.uint64],
     ) -> bool:
         """Draw for the arms that would run out early in the horizon. False means that the buffer needs more room."""
-        rng = generator_at(generator)
+        rng = generator_at(rng_addresses)
         for arm in range(len(pulls)):
             done = pulls[arm]
             drawn = buffer.limit[arm]
@@ -196,8 +196,9 @@ class BufferFiller:
 
     def _fill(self, pulls: Ints, round: int, horizon: int) -> bool:
         top_up = _top_up_for(type(self._source))
-        generator = _shared.addresses
-        return top_up(self._source, self.buffer, self._segments, pulls, round, horizon, generator, _shared.state)
+        return top_up(
+            self._source, self.buffer, self._segments, pulls, round, horizon, _shared.addresses, _shared.state
+        )
 
     def _grow(self) -> None:
         values = self.buffer.values

@@ -39,9 +39,9 @@ def _fill_noise(kind: int, rng: np.random.Generator, out: Floats) -> None:
 
 
 @kernel
-def fill_normal(generator: Addresses, out: Floats) -> None:
+def fill_normal(rng_addresses: Addresses, out: Floats) -> None:
     """Fill `out` as the generator's `standard_normal` would, in half of NumPy's time."""
-    _fill_noise(NORMAL, generator_at(generator), out)
+    _fill_noise(NORMAL, generator_at(rng_addresses), out)
 
 
 @kernel
