@@ -26,14 +26,12 @@ CLIPPED_TEXTS = """box => box.chart.getZr().storage.getDisplayList(true).filter(
   return x < 0 || y < 0 || x + width > box.clientWidth || y + height > box.clientHeight;
 }).map(shape => shape.style.text)"""
 
-# The server answers in order, so all that it sent before the answer to this tick has arrived.
-ROUND_TRIP = """span => new Promise(done => {
+SEND_A_TICK = """span => {
   let ticker = span.__vue__;
   while (ticker.$children.length) ticker = ticker.$children[0];
-  const sent = ++ticker.sent;
-  ticker.$watch("answered", answered => answered >= sent && ticker.$nextTick(done));
-  ticker.tick(sent);
-})"""
+  ticker.tick(++ticker.sent);
+  return ticker;
+}"""
 
 expect.set_options(timeout=1000 * PATIENCE)
 
@@ -188,9 +186,11 @@ class Tab:
 
     def settle(self):
         """Wait until the server is idle and its last frame is drawn, which is a moment later."""
-        ticker = self.page.locator("[data-busy]")
-        expect(ticker).to_have_attribute("data-busy", "false")
-        ticker.evaluate(ROUND_TRIP)
+        flag = self.page.locator("[data-busy]")
+        expect(flag).to_have_attribute("data-busy", "false")
+        ticker = flag.evaluate_handle(SEND_A_TICK)
+        # The server answers in order, so the last frame arrives before the answer to this tick.
+        self.page.wait_for_function("ticker => ticker.answered >= ticker.sent", arg=ticker)
 
     def finish(self):
         self.settle()
